@@ -1,0 +1,48 @@
+"""gexplore: a fuzzer driven by a learned policy. See `docs/python-api.md`.
+
+Names are imported on first use, so that `gexplore --help` does not pay for them.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gexplore.api import fuzz, program_graph, replay
+    from gexplore.engine.results import Finding, Progress, Report
+    from gexplore.engine.settings import Allow
+    from gexplore.errors import CheckpointError, GexploreError, TargetError, UsageError
+    from gexplore.training.evaluation import evaluate
+    from gexplore.training.trainer import Recipe, train
+
+__all__ = [
+    "Allow",
+    "CheckpointError",
+    "Finding",
+    "GexploreError",
+    "Progress",
+    "Recipe",
+    "Report",
+    "TargetError",
+    "UsageError",
+    "evaluate",
+    "fuzz",
+    "program_graph",
+    "replay",
+    "train",
+]
+_MODULES = (
+    "errors",
+    "engine.settings",
+    "engine.results",
+    "api",
+    "training.evaluation",
+    "training.trainer",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for module in _MODULES:
+            if found := getattr(importlib.import_module(f"gexplore.{module}"), name, None):
+                return found
+    raise AttributeError(f"module 'gexplore' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from gexplore.cli.main import run
+
+run()

@@ -1,0 +1,260 @@
+"""Fuzz, replay and merge from Python. The command line is a thin layer over these."""
+
+import contextlib
+import math
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from gexplore import policies
+from gexplore.engine.campaign import Campaign
+from gexplore.engine.coverage import Coverage
+from gexplore.engine.exploration import Exploration
+from gexplore.engine.files import prepare_file, write_output
+from gexplore.engine.pool import Limits, Pool
+from gexplore.engine.replay import Replay
+from gexplore.engine.results import Progress, Report
+from gexplore.engine.settings import Budget, WorkerSettings
+from gexplore.engine.store import InputFolder, read_inputs
+from gexplore.engine.triage import MAX_FINDINGS, Triage
+from gexplore.errors import UsageError
+from gexplore.inputs.dictionary import format_dictionary, parse_dictionary
+from gexplore.languages.python.program import PythonProgram
+from gexplore.reports.json_report import to_json
+
+if TYPE_CHECKING:
+    from gexplore.graph.graph import Graph
+
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Sequence[StrPath]
+DEFAULT_OUT = ".gexplore"
+
+
+def fuzz(
+    targets: Paths,
+    *,
+    time: float | None = None,
+    runs: int | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    jobs: int = 1,
+    policy: StrPath = "learned",
+    mutation: bool = True,
+    out: StrPath = DEFAULT_OUT,
+    corpus: Paths = (),
+    findings: StrPath | None = None,
+    dictionaries: Paths = (),
+    write_dictionary: StrPath | None = None,
+    json: StrPath | None = None,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+    started: float | None = None,
+    sources: Paths = (),
+    python: StrPath | None = None,
+    **worker_settings: Any,
+) -> Report:
+    """Explore the targets. The arguments are those of `gexplore fuzz`: see `docs/python-api.md`."""
+    started = monotonic() if started is None else started
+    seed = int.from_bytes(os.urandom(4)) if seed is None else seed
+    budget, policy = Budget(time, runs, steps), os.fspath(policy)
+    if jobs < 1:
+        raise UsageError("--jobs must be 1 or more.")
+    policies.check_name(policy)
+    settings = WorkerSettings(dictionary=_read_dictionaries(dictionaries), **worker_settings)
+    limits = Limits(started + (time or math.inf))
+    with _session(targets, sources, python, settings, limits, jobs) as (pool, coverage):
+        for file in filter(None, (json, write_dictionary)):
+            prepare_file(Path(file))
+        kept = InputFolder(Path(out, "corpus"))
+        failing = InputFolder(Path(findings or Path(out, "findings")))
+        notes: list[str] = []
+        entries = pool.known.entries
+        with contextlib.closing(Triage(pool, failing)) as triage:
+            world = Exploration(pool, entries, coverage, seed, mutation, kept, triage.submit)
+            world.executions_left = runs or math.inf
+            campaign = Campaign(world, triage, budget, started, on_progress)
+            if mutation:  # without it, every input is the policy's own
+                folders = [kept.path, failing.path, *map(Path, _listed(corpus))]
+                world.seed([input for _, input in read_inputs(folders, entries, notes)])
+            campaign.run(policies.PendingPolicy(policy, world, seed), policies.is_network(policy))
+        report = _report(pool, coverage, triage, notes, world.executions, started)
+    report = replace(
+        report, policy=policy, seed=seed, steps=campaign.steps, network=campaign.network
+    )
+    if write_dictionary:
+        write_output(
+            Path(write_dictionary), format_dictionary([*settings.dictionary, *world.useful_tokens])
+        )
+    return _written(report, json)
+
+
+def replay(
+    targets: Paths,
+    inputs: Paths = (),
+    *,
+    out: StrPath = DEFAULT_OUT,
+    shrink: bool = False,
+    merge_into: StrPath | None = None,
+    json: StrPath | None = None,
+    sources: Paths = (),
+    python: StrPath | None = None,
+    **worker_settings: Any,
+) -> Report:
+    """Run stored inputs again: those given, or else the corpus and findings in `out`.
+
+    With `merge_into`, add to that folder as few of them as it needs to have all their coverage.
+    """
+    started = monotonic()
+    stored = [path for path in (Path(out, "corpus"), Path(out, "findings")) if path.is_dir()]
+    paths = list(map(Path, _listed(inputs))) or stored
+    if not paths:
+        raise UsageError(f"There is nothing to replay: {out} has no corpus and no findings.")
+    with _session(targets, sources, python, WorkerSettings(**worker_settings), Limits()) as (
+        pool,
+        coverage,
+    ):
+        if json:
+            prepare_file(Path(json))
+        entries = pool.known.entries
+        notes: list[str] = []
+        merged = InputFolder(Path(merge_into)) if merge_into else None
+        present = (
+            [input for _, input in read_inputs([merged.path], entries, notes)] if merged else []
+        )
+        found = list(read_inputs(paths, entries, notes))
+        executions = Replay(pool, coverage, present).executions
+        already = set(coverage.probes)
+        outcome = Replay(pool, coverage, [input for _, input in found])
+        if merged:
+            essentials = outcome.essentials(already)
+            for input in essentials:
+                merged.save(entries[input[0]], input)
+            notes.append(f"Added {len(essentials)} of {len(found)} inputs to {merged.path}.")
+        with contextlib.closing(
+            Triage(pool, InputFolder(Path(out, "findings")) if shrink else None)
+        ) as triage:
+            for index, failure in outcome.failures.items():
+                path, input = found[index]
+                if shrink:
+                    triage.submit(input, failure)
+                else:
+                    triage.record(input, failure, "confirmed", str(path))
+            triage.process()
+        return _written(
+            _report(pool, coverage, triage, notes, executions + outcome.executions, started), json
+        )
+
+
+def program_graph(
+    target: StrPath,
+    *,
+    graphml: StrPath | None = None,
+    dot: StrPath | None = None,
+    python: StrPath | None = None,
+) -> "Graph":
+    """The graph of a file, a folder or a module. Nothing of the target is run."""
+    from gexplore.languages.python.graph_builder import build_graph
+
+    program = PythonProgram([os.fspath(target)], python=python and os.fspath(python))
+    graph = build_graph(program.files(), program.targets[0][2])
+    if graphml or dot:
+        from gexplore.graph import export
+
+        for path, encode in ((graphml, export.to_graphml), (dot, export.to_dot)):
+            if path:
+                write_output(Path(path), encode(graph))
+    return graph
+
+
+@contextlib.contextmanager
+def _session(
+    targets: Paths,
+    sources: Paths,
+    python: StrPath | None,
+    settings: WorkerSettings,
+    limits: Limits,
+    jobs: int = 1,
+) -> Iterator[tuple[Pool, Coverage]]:
+    program = PythonProgram(_listed(targets), _listed(sources), python and os.fspath(python))
+    with _stopping_on_signals(limits), Pool(program, settings, limits, jobs) as pool:
+        pool.wait_until_ready()
+        only: dict[str, list[str]] = {}
+        for _, path, function in program.targets:
+            only.setdefault(path, []).append(function.rpartition(".")[2])
+        narrowed = {
+            path: names
+            for path, names in only.items()
+            if all(names) and path in pool.known.atlas.paths
+        }
+        yield pool, Coverage(pool.known.atlas, narrowed)
+
+
+@contextlib.contextmanager
+def _stopping_on_signals(limits: Limits) -> Iterator[None]:
+    """Ctrl-C and SIGTERM end the campaign in good order. A second Ctrl-C ends it at once."""
+
+    def stop(number: int, frame: object) -> None:
+        if limits.interrupted and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        limits.interrupted = True
+
+    with contextlib.ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                handlers.callback(signal.signal, number, signal.signal(number, stop))
+        yield
+
+
+def _report(
+    pool: Pool,
+    coverage: Coverage,
+    triage: Triage,
+    notes: list[str],
+    executions: int,
+    started: float,
+) -> Report:
+    known = pool.known
+    notes = [*(f"Skipped {reason}" for reason in known.skipped), *notes]
+    if triage.overflowed:
+        notes.append(f"Only the first {MAX_FINDINGS} findings are reported.")
+    return Report(
+        executions=executions,
+        seconds=round(monotonic() - started, 4),
+        covered=coverage.covered,
+        total=coverage.total,
+        findings=list(triage.findings.values()),
+        functions=coverage.by_function(),
+        protection=known.protection,
+        blocked=list(known.blocked),
+        notes=notes,
+        triage_executions=triage.executions,
+        interrupted=pool.limits.interrupted,
+    )
+
+
+def _written(report: Report, json: StrPath | None) -> Report:
+    if json:
+        write_output(Path(json), to_json(report))
+    return report
+
+
+def _listed(paths: Paths) -> list[str]:
+    return (
+        [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else list(map(os.fspath, paths))
+    )
+
+
+def _read_dictionaries(paths: Paths) -> tuple[bytes, ...]:
+    tokens: list[bytes] = []
+    for path in _listed(paths):
+        try:
+            tokens += parse_dictionary(Path(path).read_bytes())
+        except OSError as error:
+            raise UsageError(f"Cannot read the dictionary {path}: {error.strerror}") from None
+        except ValueError as error:
+            raise UsageError(f"The dictionary {path} is malformed: {error}") from None
+    return tuple(tokens)

@@ -1,0 +1,111 @@
+"""What is shown at the end: coverage by function, the findings, and what was blocked."""
+
+from __future__ import annotations
+
+import contextlib
+import linecache
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.table import Table
+
+from gexplore.cli.text import headline, printable
+from gexplore.engine.results import Finding, Report
+from gexplore.engine.triage import short_path
+
+if TYPE_CHECKING:
+    from gexplore.graph.graph import Graph
+
+MAX_FUNCTIONS, MAX_BLOCKED, MAX_NOTES, MAX_CALL = 30, 10, 20, 2000
+
+
+def console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def conclude(report: Report, fail_under: float) -> int:
+    """Print the report, and return the exit status."""
+    out = console()
+
+    def say(text: str = "", style: str = "") -> None:
+        out.print(printable(text), style=style, soft_wrap=True)
+
+    say()
+    _show_functions(out, report)
+    for number, finding in enumerate(report.findings, 1):
+        say()
+        status = "" if finding.status == "confirmed" else f" ({finding.status})"
+        say(f"Finding {number}: {headline(finding)}{status}", "bold red")
+        for line in _details(finding):
+            say(f"  {line}")
+    say()
+    for note in _capped(report.notes, MAX_NOTES):
+        say(note, "yellow")
+    blocked = [f"Blocked: {action} {subject}" for action, subject in report.blocked]
+    for line in _capped(blocked, MAX_BLOCKED):
+        say(line, "yellow")
+    say(f"Contained by {report.protection}.", "dim")
+    count = len(report.findings)
+    say(
+        f"{'Interrupted. ' * report.interrupted}{report.covered}/{report.total} branches ({report.percent:.1f}%), "
+        f"{count} finding{'s' * (count != 1)}, {report.executions:,} executions in {report.seconds:.1f} s",
+        "bold",
+    )
+    if report.percent < fail_under:
+        say(f"Coverage is under the threshold of {fail_under:g}%.", "red")
+    return int(bool(report.findings) or report.percent < fail_under)
+
+
+def _show_functions(out: Console, report: Report) -> None:
+    rows = [f for f in report.functions if f.total or not f.name.endswith("<lambda>")]
+    shown = rows
+    if len(rows) > MAX_FUNCTIONS:  # keep those that were reached and have the most left to cover
+        shown = sorted(rows, key=lambda f: (not f.called, f.covered - f.total))[:MAX_FUNCTIONS]
+    table = Table("Function", "Branches", "Where", box=None, pad_edge=False)
+    table.columns[1].justify = "right"
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in shown:
+        branches = f"{row.covered}/{row.total}" if row.called else f"not called, 0/{row.total}"
+        style = "green" if row.called and row.covered == row.total else ""
+        table.add_row(
+            printable(row.name),
+            branches,
+            printable(f"{short_path(row.file)}:{row.line}"),
+            style=style,
+        )
+    out.print(table)
+    if len(shown) < len(rows):
+        out.print(f"... and {len(rows) - len(shown)} more functions, which --json lists.")
+
+
+def _details(finding: Finding) -> list[str]:
+    is_long = len(finding.call) > MAX_CALL
+    lines = [f"{finding.call[:MAX_CALL]}{'... (the stored input has all of it)' * is_long}"]
+    for frame in finding.traceback:
+        lines.append(f'  File "{short_path(frame.file)}", line {frame.line}, in {frame.function}')
+        with contextlib.suppress(SyntaxError, ValueError):
+            lines.append(f"    {linecache.getline(frame.file, frame.line).strip()}")
+    if finding.message:
+        lines.append(f"{finding.exception}: {finding.message}")
+    return [*lines, f"Stored in {finding.input}"]
+
+
+def _capped(lines: list[str], limit: int) -> list[str]:
+    return lines[:limit] + [f"... and {len(lines) - limit} more, which --json lists."] * (
+        len(lines) > limit
+    )
+
+
+def show_graph(graph: Graph) -> None:
+    out = console()
+    out.print(f"{len(graph.nodes):,} nodes, {len(graph.links):,} edges", style="bold")
+    nodes, edges = (node.kind.name for node in graph.nodes), (link[2].name for link in graph.links)
+    for title, names in (("Nodes", nodes), ("Edges", edges)):
+        table = Table(title, "", box=None, pad_edge=False)
+        table.columns[1].justify = "right"
+        for name, count in Counter(names).most_common():
+            table.add_row(name.lower().replace("_", " "), f"{count:,}")
+        out.print()
+        out.print(table)

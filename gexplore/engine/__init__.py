@@ -1,0 +1,1 @@
+"""Programs as an environment: campaign, corpus, frontier, findings and workers."""

@@ -1,0 +1,240 @@
+"""A program as an environment. Fuzzing, training and evaluation all drive this class."""
+
+import marshal
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from random import Random
+
+from gexplore.engine.coverage import Coverage
+from gexplore.engine.frontier import Frontier, Parent, Prospect, Tactic
+from gexplore.engine.heuristic import Heuristic
+from gexplore.engine.leads import Action, Lead
+from gexplore.engine.pool import Pool
+from gexplore.engine.shares import Shares
+from gexplore.engine.store import InputFolder
+from gexplore.environment import Observation
+from gexplore.inputs.entry import Entry
+from gexplore.inputs.operands import Fact
+from gexplore.inputs.values import Input, Value, as_text, size
+from gexplore.worker import protocol
+from gexplore.worker.protocol import Execution, Failure, Job
+
+TRACED_EXECUTIONS = 3000  # at the start, when nearly every input is new, all are traced
+PROGRESS_FEATURES = 4
+_TACTIC_WEIGHTS = {Tactic.TRY: 1.0, Tactic.MUTATE: 1.0, Tactic.EXPLORE: 0.3, Tactic.DESCEND: 0.1}
+_PROGRESS_GAIN = 0.05  # of an input that is kept without a new branch, against a branch's 1
+_DESCENT_EXECUTIONS = 24
+_MAX_FOCUS = 48
+_MAX_REMEMBERED = 500_000
+
+
+class Exploration:
+    def __init__(
+        self,
+        pool: Pool,
+        entries: dict[str, Entry],
+        coverage: Coverage,
+        seed: int,
+        mutation: bool = True,
+        corpus: InputFolder | None = None,
+        on_failure: Callable[[Input, Failure], None] = lambda input, failure: None,
+    ) -> None:
+        self.pool, self.entries, self.coverage, self.mutation = pool, entries, coverage, mutation
+        self.atlas, self.max_length = coverage.atlas, pool.settings.max_length
+        self.rng = Random(seed)
+        self.frontier = Frontier(coverage)
+        self.executions = self.steps = 0
+        # The pace, which the campaign sets.
+        self.burst = 4  # executions of a typical parent, in one action that mutates it
+        self.breadth = 4  # leads on offer for the tactic that is due
+        self.executions_left: float = math.inf
+        self.steps_left: float = math.inf
+        self.is_timed = False  # whether effort is measured in seconds, and not in executions
+        self.useful_tokens: dict[bytes, None] = {}  # wanted values that led to new branches
+        self._corpus, self._on_failure = corpus, on_failure
+        self._shares = Shares(_TACTIC_WEIGHTS, least=0.1, most=4)
+        self._features: set[int] = set()
+        self._tried: set[bytes] = set()
+        self._offered: list[Prospect] = []
+        self._gains: Counter[int] = Counter()
+        self._fatal: Counter[int] = Counter()
+        self._typical_cost = 0.0
+        self._observed_at = 0.0
+        self._starts = [Parent(entry.shape.distinctive(self.rng)) for entry in entries.values()]
+        for start in self._starts:
+            self.frontier.push(Prospect(Tactic.MUTATE, start))
+
+    def heuristic(self) -> Heuristic:
+        return Heuristic(Random(self.rng.random()))
+
+    def was_tried(self, input: Input) -> bool:
+        return _fingerprint(input) in self._tried
+
+    def seed(self, stored: Sequence[Input]) -> None:
+        """Run the stored inputs, then the simplest and one distinctive input of each entry point."""
+        simplest = [entry.shape.simplest() for entry in self.entries.values()]
+        inputs = {
+            _fingerprint(i): i for i in (*stored, *(s.input for s in self._starts), *simplest)
+        }
+        self._tried.update(inputs)
+        self._run([Job(input) for input in inputs.values()])
+
+    def observe(self) -> Observation:
+        self._observed_at = time.monotonic()
+        frontier = self.frontier
+        for prospect in self._offered:
+            frontier.push(prospect)
+        self._offered = []
+        if self.steps % 64 == 0:
+            frontier.refresh()
+        tactics = list(Tactic) if self.mutation else [Tactic.TRY, Tactic.MUTATE]
+        leads: list[Lead] = []
+        while not leads:
+            available = [tactic for tactic in tactics if frontier.has(tactic)]
+            due = self._shares.due(available) if self.mutation else available[0]
+            leads = self._leads(
+                due, self.breadth * (4 if due == Tactic.TRY and self.is_timed else 1), True
+            )
+        for tactic in tactics:
+            if tactic != due:
+                leads += self._leads(tactic, 1 if self.mutation else self.breadth, False)
+        fraction = self.coverage.covered / (self.coverage.total or 1)
+        last_step = 1 / max(self.steps_left, 1)
+        return Observation(leads, (fraction, 1 / (1 + self.steps), last_step, float(self.mutation)))
+
+    def _leads(self, tactic: Tactic, count: int, is_due: bool) -> list[Lead]:
+        leads: list[Lead] = []
+        sites: Counter[int] = Counter()
+        while len(leads) < count and (prospect := self.frontier.pop(tactic)):
+            parent = prospect.parent
+            if tactic == Tactic.MUTATE and prospect.goal:
+                parent = self.rng.choice(self.frontier.reachers(prospect.goal) or [parent])
+            lead = Lead(self, prospect, parent, len(leads), is_due)
+            if tactic == Tactic.TRY and not lead.suggestions:
+                prospect.is_exhausted = True
+                self.frontier.push(prospect)
+                continue
+            self._offered.append(prospect)
+            sites[prospect.goal] += tactic == Tactic.TRY
+            if sites[prospect.goal] <= 2 or len(self._offered) > 8 * count:
+                leads.append(lead)
+        return leads
+
+    def step(self, actions: Sequence[Action]) -> float:
+        before = self.coverage.covered
+        distinct = {
+            (_fingerprint(a.input), a.tactic, a.tactic and id(a.lead)): a for a in reversed(actions)
+        }
+        fresh = [
+            a
+            for a in reversed(distinct.values())
+            if a.tactic != Tactic.TRY or not self.was_tried(a.input)
+        ]
+        taken = fresh or actions[:1]
+        spent = self._run([self._job(action) for action in taken])
+        seconds = time.monotonic() - self._observed_at
+        for index, (action, executions) in enumerate(zip(taken, spent, strict=True)):
+            share = executions / (sum(spent) or 1)
+            self._account(action, seconds * share if self.is_timed else executions, index)
+        self.steps += 1
+        return (self.coverage.covered - before) / (self.coverage.total or 1)
+
+    def _account(self, action: Action, cost: float, index: int) -> None:
+        gain, prospect = self._gains[index], action.lead.prospect
+        self._shares.charge(prospect.tactic, cost, gain)
+        # A call that hangs or kills its worker costs as much as thousands that return.
+        prospect.picks += (0.5 if gain >= 1 else 1) + 8 * self._fatal[index]
+        if action.tactic == Tactic.TRY:
+            if len(self._tried) > _MAX_REMEMBERED:
+                self._tried.clear()
+            self._tried.add(_fingerprint(action.input))
+        for suggestion in action.used:
+            self.frontier.note_try(suggestion.fact, suggestion.want)
+            self.frontier.site_wins[suggestion.fact.site] += gain >= 1
+            if gain >= 1 and type(suggestion.want) in (str, bytes) and suggestion.want:
+                self.useful_tokens[as_text(suggestion.want, bytes)] = None
+            if suggestion.fact is prospect.fact and (gain or suggestion.tries >= 2):
+                prospect.tried.add(suggestion.want)
+
+    def _job(self, action: Action) -> Job:
+        if action.tactic == Tactic.TRY:
+            return Job(action.input, report_all=not self.mutation)
+        parent, goal = action.lead.parent, action.lead.prospect.goal
+        seed = self.rng.getrandbits(32)
+        if action.tactic == Tactic.DESCEND:
+            allowance = max(_DESCENT_EXECUTIONS, min(self.burst, 200))
+            return Job(action.input, protocol.DESCEND, executions=allowance, seed=seed, goal=goal)
+        watch = protocol.NEW_BRANCHES if action.tactic == Tactic.MUTATE else protocol.COUNTS
+        if self.executions < TRACED_EXECUTIONS:
+            watch = protocol.OPERANDS
+        pace = min(max(self._typical_cost / parent.cost, 0.02), 3) if parent.probes else 1
+        executions = max(1, round(self.burst * pace))
+        return Job(
+            action.input,
+            protocol.MUTATE,
+            watch,
+            executions,
+            False,
+            seed,
+            goal,
+            self._focus(parent, goal),
+        )
+
+    def _focus(self, parent: Parent, goal: int) -> tuple[Value, ...]:
+        """Constants of the goal's function, and values that the parent's trace asked for."""
+        rng, facts = self.rng, parent.facts
+        literals = self.atlas.literals(goal) if goal else ()
+        found = rng.sample(literals, min(len(literals), _MAX_FOCUS // 3))
+        for fact in rng.sample(facts, min(len(facts), _MAX_FOCUS - len(found))):
+            if fact.relation != "length" and (values := fact.values()):
+                found.append(rng.choice(values))
+        return tuple(found)
+
+    def _run(self, jobs: list[Job]) -> list[int]:
+        self._gains.clear()
+        self._fatal.clear()
+        left, allowed = self.executions_left, []
+        for job in jobs:
+            if left > 0:
+                allowed.append(job._replace(executions=int(min(job.executions, left))))
+                left -= job.executions
+        spent = self.pool.run(allowed, self)
+        self.executions += sum(spent)
+        self.executions_left -= sum(spent)
+        return spent + [0] * (len(jobs) - len(allowed))
+
+    def executed(self, job: int, execution: Execution) -> None:
+        new_probes = self.coverage.add(execution.probes)
+        if not new_probes and execution.features <= self._features:
+            return
+        self._features |= execution.features
+        input = execution.input
+        if self._corpus:
+            self._corpus.save(self.entries[input[0]], input)
+        self._gains[job] += len(new_probes) or _PROGRESS_GAIN  # type: ignore[assignment]
+        facts = list(map(Fact._make, execution.facts))
+        parent = Parent(
+            input,
+            execution.probes,
+            facts,
+            execution.cost,
+            size(input),
+            len(new_probes),
+            execution.failed,
+        )
+        if new_probes:
+            self._typical_cost += (parent.cost - self._typical_cost) * (
+                0.02 if self._typical_cost else 1
+            )
+        self.frontier.add(parent, new_probes)
+
+    def failed(self, job: int, input: Input, failure: Failure) -> None:
+        self._fatal[job] += failure.kind != "exception"
+        self._on_failure(input, failure)
+
+
+def _fingerprint(input: Input) -> bytes:
+    """Unlike `==`, it tells 0 from False. Format 2 does not depend on which objects are shared."""
+    return marshal.dumps(input, 2)

@@ -1,0 +1,79 @@
+"""Write files so that a reader, or a kill, never meets half of one."""
+
+import contextlib
+import os
+import time
+from functools import cache
+from pathlib import Path
+
+from gexplore.errors import UsageError
+
+_CACHE_SECONDS = 30 * 24 * 3600
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name[:100]}.{os.getpid()}.tmp")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise UsageError(f"Cannot write {path}: {error.strerror}") from None
+
+
+def prepare_folder(folder: Path) -> None:
+    """Fail now, and not after the budget is spent, if nothing can be written there."""
+    trial = folder / f".{os.getpid()}.tmp"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        trial.touch()
+        trial.unlink()
+    except OSError as error:
+        raise UsageError(f"Cannot write to the folder {folder}: {error.strerror}") from None
+
+
+def prepare_file(path: Path) -> None:
+    if path.is_dir():
+        raise UsageError(f"Cannot write {path}: it is a folder.")
+    if path.is_file() or not path.exists():
+        prepare_folder(path.parent)
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """For a file that the user named, which may be a link, a pipe or a device: never replace those."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        try:
+            path.write_bytes(content)
+        except OSError as error:
+            raise UsageError(f"Cannot write {path}: {error.strerror}") from None
+    else:
+        write_atomically(path, content)
+
+
+def recall(slot: str, version: bytes) -> bytes | None:
+    """Instrumented code from the cache, if it was made from this very version of the file."""
+    with contextlib.suppress(OSError):
+        content = _cache_file(slot).read_bytes()
+        if content.startswith(version):
+            return content[len(version) :]
+    return None
+
+
+def remember(slot: str, version: bytes, code: bytes) -> None:
+    with contextlib.suppress(OSError, UsageError):  # without a cache we are only slower
+        _prune(_cache_file(slot).parent)
+        write_atomically(_cache_file(slot), version + code)
+
+
+def _cache_file(slot: str) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return home / "gexplore" / bytes.fromhex(slot).hex()  # a worker chose it: it must be no path
+
+
+@cache
+def _prune(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    for entry in os.scandir(folder):
+        if entry.stat().st_mtime < time.time() - _CACHE_SECONDS:
+            os.unlink(entry)

@@ -1,0 +1,81 @@
+"""What a campaign has to say, as plain records."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    step: int
+    seconds: float  # these three are totals so far
+    executions: int
+    covered: int
+    reward: float  # the fraction of all branches that this step was first to cover
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: str  # "exception", "crash", "hang" or "memory"
+    exception: str  # its class, or the signal; empty for a hang
+    message: str
+    location: str
+    call: str
+    input: str  # the file that holds it
+    traceback: tuple[Frame, ...]  # the user's frames alone, outermost first
+    status: str  # in a fresh process: "confirmed", "flaky", or "unconfirmed" if time ran out
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionCoverage:
+    file: str
+    line: int
+    name: str
+    called: bool
+    covered: int
+    total: int
+
+
+@dataclass(slots=True)
+class NetworkShare:
+    decisions: int = 0
+    executions: int = 0
+    branches_first_covered: int = 0
+    seconds: float = 0.0  # spent deciding
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """A campaign under way, after one of its steps."""
+
+    step: Step
+    total: int
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    executions: int
+    seconds: float
+    covered: int
+    total: int
+    findings: list[Finding]
+    functions: list[FunctionCoverage]
+    protection: str
+    blocked: list[tuple[str, str]]  # action and subject
+    notes: list[str]  # entry points and stored files that were passed over, and why
+    policy: str = ""  # these four are empty for a replay
+    seed: int | None = None
+    steps: list[Step] = field(default_factory=list)
+    network: NetworkShare = field(default_factory=NetworkShare)
+    triage_executions: int = 0  # for shrinking and confirming; not part of `executions`
+    interrupted: bool = False
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.covered / self.total if self.total else 100.0

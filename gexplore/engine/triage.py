@@ -1,0 +1,154 @@
+"""Turn failures into findings: one for each cause, shrunk, and confirmed in a fresh process.
+
+It has a worker of its own, so that a crash being shrunk never costs the search its state.
+"""
+
+import os
+from collections import Counter
+from typing import Any
+
+from gexplore.engine.pool import Pool
+from gexplore.engine.results import Finding, Frame
+from gexplore.engine.store import InputFolder
+from gexplore.inputs.shrink import shrink
+from gexplore.inputs.values import Input
+from gexplore.worker.protocol import NEW_BRANCHES, RUN, Execution, Failure, Job
+
+MAX_FINDINGS = 200
+_ATTEMPTS = {"exception": 1000, "memory": 60, "crash": 120, "hang": 60}
+# Each of these costs a worker, a timeout or a gigabyte.
+_REPEATS = {"exception": 1000, "memory": 8, "crash": 24, "hang": 8}
+_HANG_TRIES = 3
+
+
+class Triage:
+    def __init__(self, search: Pool, folder: InputFolder | None) -> None:
+        self.findings: dict[Any, Finding] = {}
+        self.executions = 0
+        self.overflowed = False
+        self._search, self._folder, self._known = search, folder, search.known
+        self._pool = Pool(search.program, search.settings, search.limits, known=search.known)
+        self._queue: list[tuple[Input, Failure]] = []
+        self._tries: Counter[Any] = Counter()
+        self._outcome: Failure | None = None
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def submit(self, input: Input, failure: Failure) -> None:
+        key = _key(input, failure)
+        if key in self.findings or self._tries[key] >= (
+            _HANG_TRIES if failure.kind == "hang" else 1
+        ):
+            return
+        if len(self.findings) + len(self._queue) >= MAX_FINDINGS:
+            self.overflowed = True
+            return
+        self._tries[key] += 1
+        self._queue.append((input, failure))
+        if failure.kind == "hang":  # no more long waits there until this one is judged
+            self._search.timeouts[input[0]] = self._short_timeout()
+
+    def process(self) -> None:
+        while self._queue:
+            input, failure = self._queue.pop(0)
+            if _key(input, failure) not in self.findings:
+                self._judge(input, failure)
+
+    def record(self, input: Input, failure: Failure, status: str, path: str | None = None) -> None:
+        entry = self._known.entries[input[0]]
+        if path is None and self._folder:
+            path = str(self._folder.save(entry, input, f"{failure.kind}-"))
+        frames = tuple(Frame(*frame) for frame in failure.frames) or self._definition(input)
+        location = f"{short_path(frames[-1].file)}:{frames[-1].line}" if frames else entry.name
+        finding = Finding(
+            failure.kind,
+            failure.exception,
+            failure.message,
+            location,
+            entry.render(input),
+            path or "",
+            frames,
+            status,
+        )
+        self.findings.setdefault(_key(input, failure), finding)
+
+    def _judge(self, input: Input, failure: Failure) -> None:
+        limits = self._pool.limits
+        if failure.kind == "hang" and not limits.reached():
+            actual = self._run(input, patiently=True)  # it may be only slow, or eating memory
+            if actual is None and not limits.reached():
+                if not any(key[0] in ("hang", "memory") for key in self.findings):
+                    self._search.timeouts.pop(input[0], None)
+                return
+            self._tries[_key(input, failure)] = _HANG_TRIES
+            failure = actual or failure
+            if _key(input, failure) in self.findings:
+                return
+        elif failure.kind == "hang":
+            if not any(key[0] in ("hang", "memory") for key in self.findings):
+                self.record(input, failure, "unconfirmed")
+            return
+        small, latest = self._shrink(input, failure)
+        for candidate in dict.fromkeys((small, input)):
+            self._pool.close()
+            again = self._run(candidate, patiently=True)
+            if again and again.signature == failure.signature:
+                self.record(candidate, again, "confirmed")
+                return
+            if limits.reached():
+                self.record(candidate, latest, "unconfirmed")
+                return
+        self.record(input, failure, "flaky")
+
+    def _shrink(self, input: Input, failure: Failure) -> tuple[Input, Failure]:
+        seen = [failure]
+
+        def fails_alike(candidate: Input) -> bool:
+            if len(seen) > _REPEATS[failure.kind] or self._pool.limits.reached():
+                return False
+            outcome = self._run(candidate, patiently=failure.kind == "memory")
+            if outcome and outcome.signature == failure.signature:
+                seen.append(outcome)
+            return outcome is seen[-1]
+
+        shape = self._known.entries[input[0]].shape
+        return shrink(input, shape, fails_alike, _ATTEMPTS[failure.kind]), seen[-1]
+
+    def _run(self, input: Input, patiently: bool) -> Failure | None:
+        self._outcome = None
+        self._pool.timeouts = {} if patiently else {input[0]: self._short_timeout()}
+        self._pool.wait_for_memory = patiently
+        self.executions += sum(
+            self._pool.run([Job(input, RUN, NEW_BRANCHES, report_all=True)], self)
+        )
+        return self._outcome
+
+    def _short_timeout(self) -> float:
+        return self._pool.settings.timeout / 10
+
+    def _definition(self, input: Input) -> tuple[Frame, ...]:
+        """For a failure with no stack: where its entry point is defined."""
+        atlas, entry = self._known.atlas, self._known.entries[input[0]]
+        probe = atlas.definition(entry)
+        return (
+            (Frame(atlas.file(probe).path, atlas.site(probe).line, entry.function),)
+            if probe
+            else ()
+        )
+
+    def executed(self, job: int, execution: Execution) -> None:
+        """Shrinking adds nothing to the corpus."""
+
+    def failed(self, job: int, input: Input, failure: Failure) -> None:
+        self._outcome = failure
+
+
+def _key(input: Input, failure: Failure) -> tuple[Any, ...]:
+    return failure.signature if failure.frames else (*failure.signature, failure.message, input[0])
+
+
+def short_path(path: str) -> str:
+    """Relative, for a file under the working folder."""
+    relative = os.path.relpath(path)
+    return path if relative.startswith("..") else relative

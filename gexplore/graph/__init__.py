@@ -1,0 +1,1 @@
+"""Typed program graphs as arrays, in a schema that no language owns."""

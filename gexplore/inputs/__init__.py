@@ -1,0 +1,1 @@
+"""The one input representation. Standard library only: workers import it."""

@@ -1,0 +1,68 @@
+"""Inputs as files: raw bytes where libFuzzer would store them so, and versioned JSON otherwise."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from gexplore.inputs.entry import Entry
+from gexplore.inputs.values import OMITTED, Input, Value
+
+FORMAT_VERSION = 1
+CALL_SUFFIX = ".call.json"
+
+
+def encode(entry: Entry, input: Input) -> tuple[bytes, str]:
+    """The file's content, and the suffix of its name."""
+    if entry.takes_bytes:
+        return input[1], ""
+    given = zip(entry.parameters, input[1:], strict=True)
+    arguments = {name: _to_json(value) for name, value in given if value is not OMITTED}
+    call = {"version": FORMAT_VERSION, "entry": entry.name, "arguments": arguments}
+    return json.dumps(call).encode() + b"\n", CALL_SUFFIX
+
+
+def decode(name: str, content: bytes, entries: Mapping[str, Entry]) -> list[Input]:
+    """The inputs that a file stands for: none if it fits no entry point as they are now.
+
+    Raises ValueError if the file is damaged or of an unknown version.
+    """
+    if not name.endswith(CALL_SUFFIX):
+        return [(entry.name, content) for entry in entries.values() if entry.takes_bytes]
+    try:
+        call = json.loads(content)
+        if call["version"] != FORMAT_VERSION:
+            raise ValueError(f"format version {call['version']!r} is unknown to this release")
+        entry = entries.get(call["entry"])
+        arguments = {key: _from_json(value) for key, value in call["arguments"].items()}
+    except (AttributeError, KeyError, RecursionError, TypeError) as error:
+        raise ValueError("it is not a stored call") from error
+    if entry is None:
+        return []
+    input = (entry.name, *(arguments.get(name, OMITTED) for name in entry.parameters))
+    return [input] if entry.shape.holds(input) else []
+
+
+def _to_json(value: Value) -> Any:
+    if type(value) is bytes:
+        return {"bytes": value.hex()}
+    if type(value) is float:
+        return {"float": repr(value)}  # JSON has no NaN or infinity
+    if type(value) is str and not value.isascii():
+        # JSON would join a pair of lone surrogates into one character.
+        return {"utf8": value.encode("utf-8", "surrogatepass").hex()}
+    if type(value) is tuple:
+        return {value[0]: [_to_json(child) for child in value[1:]]}
+    return value
+
+
+def _from_json(stored: Any) -> Value:
+    if not isinstance(stored, dict):
+        return stored
+    ((tag, content),) = stored.items()
+    if tag == "bytes":
+        return bytes.fromhex(content)
+    if tag == "float":
+        return float(content)
+    if tag == "utf8":
+        return bytes.fromhex(content).decode("utf-8", "surrogatepass")
+    return (tag, *map(_from_json, content))

@@ -1,0 +1,1 @@
+"""From source files to graphs and workers, one package for each language."""

@@ -1,0 +1,1 @@
+"""Python targets, as the coordinator sees them: read, never imported."""

@@ -1,0 +1,104 @@
+"""A Python program to explore: how to start a worker for it, and its graphs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gexplore.errors import TargetError, UsageError
+from gexplore.languages.python.targets import interpreter, project_root, resolve
+
+if TYPE_CHECKING:
+    from gexplore.graph.graph import Graph
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+# Loads gexplore by its path, so that nothing else from our environment is on the target's path.
+_BOOTSTRAP = """\
+import sys
+if sys.version_info < (3, 11):
+    sys.exit("gexplore needs Python 3.11 or later, and this is " + sys.version.split()[0])
+sys.path[:] = filter(None, sys.path)
+package = sys.modules["gexplore"] = type(sys)("gexplore")
+package.__path__ = [sys.argv[1]]
+from gexplore.worker.main import main
+for name in [name for name in sys.modules if name.partition(".")[0] == "gexplore"]:
+    del sys.modules[name]
+main(*map(int, sys.argv[2:]))
+"""
+
+
+class PythonProgram:
+    def __init__(
+        self, arguments: Sequence[str], sources: Sequence[str] = (), python: str | None = None
+    ) -> None:
+        if not arguments:
+            raise UsageError("Name a target: a file, file.py::function, a module or a folder.")
+        found = list(
+            dict.fromkeys(target for argument in arguments for target in resolve(argument))
+        )
+        files = {target.module: target.file for target in found}
+        for target in found:
+            if files[target.module] != target.file:
+                raise TargetError(
+                    f"{target.file} and {files[target.module]} are both the module "
+                    f"`{target.module}`. Fuzz them in separate runs."
+                )
+        root = project_root(found[0])
+        self.project = str(root)
+        self.targets = tuple((t.module, str(t.file or ""), t.function) for t in found)
+        self.sources = tuple(map(_source, sources))
+        self.command = [interpreter(python, root), "-c", _BOOTSTRAP, str(_PACKAGE)]
+        inherited = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+        paths = [*(t.import_path for t in found), *map(os.path.abspath, inherited)]
+        self.import_paths = tuple(dict.fromkeys(map(str, paths)))
+        # Searched last, so that they never hide an installed or standard module.
+        self.fallback_paths = tuple(str(path) for path in (root, root / "src") if path.is_dir())
+        self._graphs: dict[str, Graph] = {}
+
+    def files(self) -> list[str]:
+        """The targets' source files. A dotted name is looked up, and nothing is imported."""
+        found = []
+        for module, path, _ in self.targets:
+            found += [path] if path else self._files_of(module)
+        return found
+
+    def _files_of(self, module: str) -> list[str]:
+        asked = subprocess.run(
+            [self.command[0], "-P", "-c", "import sys; print(*sys.path, sep='\\0', end='')"],
+            capture_output=True,
+            check=False,
+        )
+        for folder in (
+            *self.import_paths,
+            *os.fsdecode(asked.stdout).split("\0"),
+            *self.fallback_paths,
+        ):
+            stem = Path(folder, *module.split("."))
+            for place in (stem.with_suffix(".py"), stem):
+                if place.exists():
+                    return [str(target.file) for target in resolve(str(place))]
+        raise TargetError(f"There is no source for the module {module} in {self.command[0]}.")
+
+    def graph(self, path: str) -> Graph:
+        """Empty if the file uses syntax that is newer than our own interpreter."""
+        from gexplore.graph.graph import Graph  # numpy is slow to import
+        from gexplore.languages.python.graph_builder import build_graph
+
+        if path not in self._graphs:
+            self._graphs[path] = Graph()
+            with contextlib.suppress(TargetError):
+                self._graphs[path] = build_graph([path])
+        return self._graphs[path]
+
+
+def _source(source: str) -> str:
+    if os.path.isfile(source) or (os.path.isdir(source) and not source.isidentifier()):
+        return os.path.realpath(source)
+    if not all(part.isidentifier() for part in source.split(".")) or source.endswith(".py"):
+        raise UsageError(f"--source {source}: no such module or path.")
+    is_plain_folder = os.path.isdir(source) and not os.path.exists(f"{source}/__init__.py")
+    return os.path.realpath(source) if is_plain_folder else source

@@ -1,0 +1,1 @@
+"""The network, and the policies that work in any environment."""

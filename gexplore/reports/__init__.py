@@ -1,0 +1,1 @@
+"""A finished campaign in the formats that other programs read."""

@@ -1,0 +1,1 @@
+"""Generated programs, imitation, reinforcement and evaluation."""

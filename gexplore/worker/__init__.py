@@ -1,0 +1,1 @@
+"""All that runs beside the target. Standard library only, and never torch."""

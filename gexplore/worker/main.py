@@ -1,0 +1,80 @@
+"""Run the target in a process we can afford to lose.
+
+A target may segfault, or spin inside C where no Python signal handler runs.
+So the worker notes each input in shared memory before calling the target,
+and the coordinator, which never imports the target, holds the clock.
+"""
+
+import contextlib
+import faulthandler
+import gc
+import os
+import resource
+import signal
+import sys
+import traceback
+
+from gexplore.errors import TargetError
+from gexplore.worker import landlock
+from gexplore.worker.containment import Containment, lower_limit
+from gexplore.worker.protocol import DUMP_STACK, JOB, NUDGE, Channel, Job, Journal, Setup
+from gexplore.worker.python.importer import code_folders
+from gexplore.worker.python.target import Target
+from gexplore.worker.search import Search
+
+
+def main(incoming: int, outgoing: int, journal: int) -> None:
+    landlock.die_with_parent()
+    channel = Channel(incoming, outgoing)
+    try:
+        _serve(channel, Journal(journal))
+    except TargetError as error:
+        channel.send("refused", str(error))
+    except (EOFError, BrokenPipeError):
+        pass  # the coordinator has gone
+    except BaseException:
+        channel.send("fault", traceback.format_exc())
+    os._exit(0)  # the target's exit handlers and threads must not hold us up
+
+
+def _serve(channel: Channel, journal: Journal) -> None:
+    setup = Setup(*channel.receive())
+    _keep_stderr_for_stack_dumps()
+    sys.dont_write_bytecode = True
+    reported: set[tuple[str, str]] = set()
+
+    def report_blocked(action: str, subject: str) -> None:
+        if (action, subject) not in reported and len(reported) < 200:
+            reported.add((action, subject))
+            channel.send("blocked", action, subject)
+
+    containment = Containment(setup, code_folders(setup), report_blocked)
+    channel.send("contained", containment.enforce())
+    _limit_memory(4 * setup.memory_bytes)  # imports get more room than calls do
+    target = Target(setup, channel, journal, containment)
+    search = Search(target, channel, setup)
+    _limit_memory(setup.memory_bytes)
+    signal.signal(NUDGE, target.on_nudge)
+    gc.freeze()  # collections need not look at what was imported ever again
+    channel.send("ready", [entry.to_plain() for entry in target.entries.values()], target.skipped)
+    while True:
+        jobs, shared = channel.receive()
+        search.absorb(shared)
+        costs = []
+        for index, job in enumerate(jobs):
+            journal.counters[JOB] = index
+            costs.append(search.perform(index, Job(*job)))
+        channel.send("done", costs)
+
+
+def _keep_stderr_for_stack_dumps() -> None:
+    dumps = os.dup(2)
+    os.dup2(1, 2)
+    faulthandler.enable(dumps, all_threads=False)
+    faulthandler.register(DUMP_STACK, dumps, all_threads=False)
+
+
+def _limit_memory(allowance: int) -> None:
+    with contextlib.suppress(FileNotFoundError), open("/proc/self/statm") as statm:
+        in_use = int(statm.read().split()[5]) * resource.getpagesize()
+        lower_limit(resource.RLIMIT_DATA, in_use + allowance)

@@ -1,0 +1,1 @@
+"""The worker's Python side: probes, imports, entry points and failures."""

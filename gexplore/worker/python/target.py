@@ -1,0 +1,167 @@
+"""The loaded Python target: call it on an input, and say how the call ended."""
+
+import marshal
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from types import FrameType
+
+from gexplore.errors import TargetError
+from gexplore.inputs.entry import Entry
+from gexplore.inputs.mutation import Mutator
+from gexplore.inputs.values import Input, Value
+from gexplore.worker.containment import Containment
+from gexplore.worker.protocol import (
+    BUSY,
+    CONDEMNED,
+    HEADER,
+    OPERANDS,
+    RUNS,
+    Channel,
+    Failure,
+    Journal,
+    Setup,
+)
+from gexplore.worker.python.atheris import Atheris
+from gexplore.worker.python.entries import Caller, caller, finish
+from gexplore.worker.python.failures import MAX_FRAMES, Judge, message_of
+from gexplore.worker.python.importer import Importer
+from gexplore.worker.python.loading import load_entries
+from gexplore.worker.python.probes import Probes
+from gexplore.worker.python.provider import FuzzedDataProvider
+from gexplore.worker.python.snapshots import harvest
+from gexplore.worker.python.tracer import Tracer
+
+_EXTENSION = 1 << 48  # added to BUSY, it restarts the coordinator's clock for the same call
+_MAX_EXTENSIONS = 2000
+_BALLAST = 8 << 20  # never touched, and dropped to make room for reporting a MemoryError
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that the target is unlikely to swallow it."""
+
+
+class Target:
+    def __init__(
+        self, setup: Setup, channel: Channel, journal: Journal, containment: Containment
+    ) -> None:
+        self.tracer = Tracer()
+        self.probes = Probes(self.tracer)
+        self.entries: dict[str, Entry] = {}
+        self.skipped: list[str] = []
+        self.wants_fresh_messages = False
+        self._channel, self._containment = channel, containment
+        self._memory, self._counters = journal.memory, journal.counters
+        self._importer = Importer(setup, channel, self.probes)
+        self._atheris = Atheris(self._importer)
+        self._judge = Judge(self._importer.modules)
+        self._callers: dict[str, Caller] = {}
+        self._harvested: set[str] = set()
+        self._runs = 0
+        self._lasting_frames: tuple[int, list[FrameType]] = (0, [])
+        self._hang: Failure | None = None
+        self._ballast = bytes(_BALLAST)
+        for entry, function in load_entries(setup, self._importer, self._atheris, self.skipped):
+            self.entries[entry.name] = entry
+            self._callers[entry.name] = caller(entry, function)
+
+    def execute(self, input: Input) -> Failure | None:
+        """Afterwards `probes.log` holds what the call reached. Every line here is on the hot path."""
+        note = marshal.dumps(input)
+        self._memory[HEADER : HEADER + len(note)] = note
+        probes, counters = self.probes, self._counters
+        if probes.level == OPERANDS:
+            self.tracer.reset()
+            FuzzedDataProvider.handouts = self.tracer.handouts
+        elif FuzzedDataProvider.handouts is not None:
+            FuzzedDataProvider.handouts = None
+        probes.log.clear()
+        blocked = self._containment.attempts
+        counters[RUNS] = counters[BUSY] = self._runs = self._runs + 1
+        try:
+            try:
+                result = self._callers[input[0]](input)
+                if result is not None:
+                    finish(result)
+                failure = None
+            except BaseException as error:
+                if isinstance(error, MemoryError):
+                    self._ballast = b""
+                failure = self._judge.failure(
+                    error, self.entries[input[0]], self.wants_fresh_messages
+                )
+                if self._containment.attempts != blocked or isinstance(error, PermissionError):
+                    failure = None  # our doing, not the target's
+            counters[BUSY] = 0
+        except _OutOfTime:
+            counters[BUSY] = 0
+        if self._hang is not None:
+            failure, self._hang, self._lasting_frames = self._hang, None, (0, [])
+        elif not self._ballast:
+            self._ballast = bytes(_BALLAST)
+        return failure
+
+    def on_nudge(self, signal_number: int, frame: FrameType | None) -> None:
+        """The coordinator signals every so often while one call goes on."""
+        busy = self._counters[BUSY]
+        if not busy:
+            return
+        self.probes.compact()
+        stack = list(takewhile(lambda f: f.f_code is not _EXECUTE, _outward(frame)))[::-1]
+        if any(f.f_code.co_name == "_find_and_load" for f in stack):  # a slow import is no hang
+            self._counters[BUSY] += _EXTENSION if busy < _EXTENSION * _MAX_EXTENSIONS else 0
+            return
+        # Helpers come and go. The innermost frame that was there all along holds the loop.
+        call, earlier = self._lasting_frames
+        if call == self._runs:
+            stack = [now for now, before in zip(stack, earlier, strict=False) if now is before]
+        self._lasting_frames = (self._runs, stack)
+        if self._counters[CONDEMNED] == busy:
+            frames = [(f.f_code.co_filename, f.f_lineno, f.f_code.co_name) for f in stack]
+            own = [where for where in frames if where[0] in self._importer.modules]
+            self._hang = Failure("hang", "", "", tuple(own[-MAX_FRAMES:]))
+            raise _OutOfTime
+
+    def constants_behind(self, probes: Iterable[int]) -> Iterator[Value]:
+        """The literals of each function as it is first entered, and its module's live state."""
+        for probe in sorted(probes):
+            if file := self.probes.file_of(probe):
+                yield from file.literals.get(probe - file.base, ())
+                if file.path not in self._harvested:
+                    self._harvested.add(file.path)
+                    yield from harvest(self._importer.modules[file.path])
+
+    def mutants(self, mutator: Mutator, parent: Input) -> Iterator[Input]:
+        entry = self.entries[parent[0]]
+        if entry.harness and (self._atheris.custom_mutator or self._atheris.custom_crossover):
+            return self._custom_mutants(mutator, parent)
+        return mutator.mutants(entry.shape, parent)
+
+    def _custom_mutants(self, mutator: Mutator, parent: Input) -> Iterator[Input]:
+        atheris, texts, rng = self._atheris, mutator.texts[bytes], mutator.rng
+        atheris.mutate = lambda data: texts.mutate(data, texts.changes_for(data))
+        name, limit = parent[0], mutator.max_length
+        while True:
+            data = parent[1]
+            for _ in range(rng.randint(1, 4)):  # libFuzzer stacks mutations too
+                seed = rng.getrandbits(32)
+                try:
+                    if atheris.custom_crossover and rng.random() < 0.2:
+                        data = atheris.custom_crossover(data, rng.choice(texts.donors), limit, seed)
+                    elif atheris.custom_mutator:
+                        data = atheris.custom_mutator(data, limit, seed)
+                    else:
+                        data = atheris.mutate(data)
+                    data = bytes(memoryview(data))[:limit]
+                except Exception as error:
+                    cause = f"{type(error).__name__}: {message_of(error)}"
+                    raise TargetError(f"The harness's custom mutator failed: {cause}") from None
+                yield (name, data)
+
+
+_EXECUTE = Target.execute.__code__
+
+
+def _outward(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back

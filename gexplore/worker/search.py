@@ -1,0 +1,214 @@
+"""The hot loop: carry out a job at full speed, and speak only of what is new.
+
+Almost no execution finds anything, so those are cheap. At the lowest watch level a probe is silent
+once its branch is covered, and an empty log means that there is nothing to look at. An input that
+does find something is run once more, traced, to learn all about it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+
+from gexplore.inputs.mutation import Mutator
+from gexplore.inputs.shapes import slots
+from gexplore.inputs.shrink import deletions
+from gexplore.inputs.values import Input, size
+from gexplore.worker.descent import descend
+from gexplore.worker.protocol import (
+    COUNTS,
+    DESCEND,
+    NEW_BRANCHES,
+    OPERANDS,
+    RUN,
+    Channel,
+    Execution,
+    Failure,
+    Job,
+    Setup,
+)
+from gexplore.worker.python.target import Target
+
+CALL_COST = 20  # of a call that hits no probe, in probes
+MAX_TRIMS = 40
+_MAX_REMEMBERED_PATHS = 200_000
+# A feature is a probe's id times 16, plus one of these: how often it was hit, or that it failed.
+_BUCKETS = [0, 0, 1, 2, *[3] * 4, *[4] * 8, *[5] * 16]
+_MANY_HITS, _FAILED, _DISTANCE = 6, 7, 8
+
+
+class _Spent(Exception):
+    """The job has no executions left."""
+
+
+class Search:
+    def __init__(self, target: Target, channel: Channel, setup: Setup) -> None:
+        self._target, self._channel = target, channel
+        self._probes, self._tracer = target.probes, target.tracer
+        self._rng = Random()
+        self._mutator = Mutator(self._rng, setup.max_length)
+        self._mutator.learn(setup.dictionary)
+        self._dictionary = setup.dictionary
+        self._features: set[int] = set()
+        self._paths: set[int] = set()
+        self._failures: set[object] = set()
+        self._job, self._index, self._left = Job(()), 0, 0
+
+    def absorb(self, shared: list[tuple[Input, frozenset[int]]]) -> None:
+        """Take in what other workers, or this one's predecessors, have found."""
+        for input, features in shared:
+            self._remember(input, features)
+
+    def perform(self, index: int, job: Job) -> int:
+        """Carry out the job, and return the executions that it took."""
+        self._job, self._index, self._left = job, index, job.executions
+        self._rng.seed(job.seed)
+        self._target.wants_fresh_messages = job.report_all
+        try:
+            if job.tactic == RUN:
+                self._probes.watch(job.watch)
+                self._consider(job.input, self._run(job.input), job.watch)
+            elif job.tactic == DESCEND:
+                self._descend(job)
+            else:
+                self._mutate(job)
+        except _Spent:
+            pass
+        return job.executions - self._left
+
+    def _mutate(self, job: Job) -> None:
+        extra = self._rng.sample(self._dictionary, min(len(self._dictionary), 16))
+        self._mutator.focus((*job.focus, *extra))
+        self._probes.watch(job.watch)
+        execute, log = self._target.execute, self._probes.log
+        for input in self._target.mutants(self._mutator, job.input):
+            self._left -= 1
+            failure = execute(input)
+            if failure is not None:
+                self._note_failure(input, failure)
+            if log:
+                self._consider(input, failure, job.watch)
+            if self._left <= 0:
+                return
+
+    def _descend(self, job: Job) -> None:
+        self._probes.watch(OPERANDS)
+
+        def measure(input: Input) -> dict[int, float]:
+            failure = self._run(input)
+            gaps = self._tracer.gaps()
+            closer = set()
+            if job.goal in gaps:  # coarse, so that a long approach keeps few inputs
+                nearness = int(abs(gaps[job.goal])).bit_length() // 4
+                closer = {hash((job.goal, far)) << 4 | _DISTANCE for far in range(nearness, 20)}
+            self._consider(input, failure, OPERANDS, closer)
+            return gaps
+
+        shape = self._target.entries[job.input[0]].shape
+        descend(job.input, shape, job.goal, measure, self._mutator.max_length, self._rng)
+
+    def _run(self, input: Input) -> Failure | None:
+        if self._left <= 0:
+            raise _Spent
+        self._left -= 1
+        failure = self._target.execute(input)
+        if failure is not None:
+            self._note_failure(input, failure)
+        return failure
+
+    def _note_failure(self, input: Input, failure: Failure) -> None:
+        # Whether a call that was cut short is a hang is for the coordinator to say, each time.
+        is_news = failure.kind == "hang" or failure.signature not in self._failures
+        if is_news or self._job.report_all:
+            self._failures.add(failure.signature)
+            self._channel.send("failed", self._index, input, tuple(failure))
+
+    def _consider(
+        self, input: Input, failure: Failure | None, watch: int, extra: set[int] | None = None
+    ) -> None:
+        """Report the execution that has just ended if anything in it is new."""
+        if failure is not None and failure.kind != "exception":
+            return  # how far it got depends on the clock or on the machine
+        features = self._new_features(failure is not None, watch)
+        if extra and failure is None:
+            features |= extra - self._features
+        if not (features or self._job.report_all):
+            return
+        probes = set(self._probes.log)
+        if watch < OPERANDS and self._left > 0:
+            branches = {feature >> 4 for feature in features if not feature & 15}
+            if branches and failure is None:
+                input = self._trimmed(input, branches)
+                probes, features = branches, {probe << 4 for probe in branches}
+            self._probes.watch(OPERANDS)
+            failure = self._run(input)
+            probes.update(self._probes.log)  # a target with state may not go the same way twice
+            features |= self._new_features(failure is not None, OPERANDS)
+            self._report(input, probes, features, failure is not None, traced=True)
+            self._probes.watch(watch)
+        else:
+            self._report(input, probes, features, failure is not None, watch == OPERANDS)
+
+    def _new_features(self, failed: bool, watch: int) -> set[int]:
+        log = self._probes.log
+        if failed:  # kept apart, so that a branch also gets an input that passes
+            return {probe << 4 | _FAILED for probe in set(log)} - self._features
+        if watch == NEW_BRANCHES or self._probes.overflowed():
+            return {probe << 4 for probe in set(log)} - self._features
+        if watch == COUNTS:
+            path = hash(tuple(log))
+            if path in self._paths:
+                return set()
+            if len(self._paths) > _MAX_REMEMBERED_PATHS:
+                self._paths.clear()
+            self._paths.add(path)
+        counts = Counter(log)
+        features = {probe << 4 for probe in counts}
+        for probe, hits in counts.items():
+            if hits > 1:
+                features.add(probe << 4 | (_BUCKETS[hits] if hits < 32 else _MANY_HITS))
+        if watch == OPERANDS:
+            features |= self._tracer.marks()
+        return features - self._features
+
+    def _trimmed(self, input: Input, branches: set[int]) -> Input:
+        """Cut what the new branches do not need: small parents are fast, and easy to edit."""
+        if size(input) < 8:
+            return input
+        self._probes.watch(NEW_BRANCHES)
+        shape = self._target.entries[input[0]].shape
+        allowance = min(MAX_TRIMS, self._left - 1)
+
+        def cuts() -> Iterator[Input]:
+            return (edit.apply(input) for slot in slots(shape, input) for edit in deletions(slot))
+
+        candidates = cuts()
+        for _ in range(allowance):
+            candidate = next(candidates, None)
+            if candidate is None:
+                break
+            if self._run(candidate) is None and branches.issubset(self._probes.log):
+                input = candidate
+                candidates = cuts()
+        return input
+
+    def _report(
+        self, input: Input, probes: set[int], features: set[int], failed: bool, traced: bool
+    ) -> None:
+        facts = self._tracer.facts(self._rng) if traced else []
+        cost = CALL_COST + self._probes.hits()
+        execution = Execution(
+            input, frozenset(probes), frozenset(features), cost, failed, tuple(map(tuple, facts))
+        )
+        self._channel.send("executed", self._index, tuple(execution))
+        if features:
+            self._remember(input, execution.features)
+            for fact in facts:
+                if fact.relation != "length" and self._tracer.is_first(fact):
+                    self._mutator.learn(fact.values())
+
+    def _remember(self, input: Input, features: frozenset[int]) -> None:
+        self._features |= features
+        covered = [feature >> 4 for feature in features if not feature & 15]
+        self._mutator.learn(self._target.constants_behind(covered))
+        self._probes.disarm(covered)
+        self._mutator.add_donor(self._target.entries[input[0]].shape, input)

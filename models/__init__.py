@@ -1,0 +1,1 @@
+"""The shipped checkpoints, installed as the package `gexplore_models`."""
