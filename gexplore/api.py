@@ -126,11 +126,10 @@ def replay(
             [input for _, input in read_inputs([merged.path], entries, notes)] if merged else []
         )
         found = list(read_inputs(paths, entries, notes))
-        executions = Replay(pool, coverage, present).executions
-        already = set(coverage.probes)
-        outcome = Replay(pool, coverage, [input for _, input in found])
+        before, outcome = Replay(pool, present), Replay(pool, [input for _, input in found])
+        coverage.add(before.covered() | outcome.covered())
         if merged:
-            essentials = outcome.essentials(already)
+            essentials = outcome.essentials(before.covered())
             for input in essentials:
                 merged.save(entries[input[0]], input)
             notes.append(f"Added {len(essentials)} of {len(found)} inputs to {merged.path}.")
@@ -145,7 +144,8 @@ def replay(
                     triage.record(input, failure, "confirmed", str(path))
             triage.process()
         return _written(
-            _report(pool, coverage, triage, notes, executions + outcome.executions, started), json
+            _report(pool, coverage, triage, notes, before.executions + outcome.executions, started),
+            json,
         )
 
 

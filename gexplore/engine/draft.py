@@ -34,14 +34,20 @@ class ActionDraft:
         if self._slot is None:
             return list(self._openings())
         if self._operand is None:
-            kinds = self._operand_kinds(self._slot)
-            fitting = (
-                c
-                for c, v in self._operands(self._slot)
-                if type(v) in kinds or self._slot.allowed.holds(v)
-            )
-            return [FRESH, *fitting]
+            slot = self._slot
+            return [
+                FRESH,
+                *(choice for choice, value in self._operands(slot) if _suits(value, slot)),
+            ]
         return [verb for verb in Verb if self._edit(self._slot, verb, *self._operand)] or [Verb.SET]
+
+    def allows(self, choice: int) -> bool:
+        """Whether an operand or a verb is among `legal()`, without listing them all."""
+        assert self._slot is not None
+        if self._operand is not None:
+            return self._edit(self._slot, Verb(choice), *self._operand) is not None
+        operand = dict(self._operands(self._slot)).get(choice, ())
+        return choice == FRESH or (operand != () and _suits(operand, self._slot))
 
     def push(self, choice: int) -> None:
         staging, node = self._staging, choice - TOKEN_COUNT
@@ -89,11 +95,6 @@ class ActionDraft:
             if other.path != slot.path and type(other.value) is not tuple:
                 yield TOKEN_COUNT + node, other.value
 
-    def _operand_kinds(self, slot: Slot) -> tuple[type, ...]:
-        if slot.shape.kind in ("int", "float"):
-            return _NUMBERS
-        return (int, *_TEXTS) if slot.shape.kind in ("str", "bytes", "sequence") else ()
-
     def _operand_value(self, slot: Slot, choice: int) -> Value:
         node = choice - TOKEN_COUNT
         if choice == FRESH:
@@ -136,6 +137,12 @@ class ActionDraft:
             return None
         at = len(value) if verb == Verb.APPEND else 0
         return Edit(slot.path, text, at, at)
+
+
+def _suits(operand: Value, slot: Slot) -> bool:
+    if slot.shape.kind in ("str", "bytes", "sequence") and type(operand) in (int, *_TEXTS):
+        return True
+    return slot.allowed.admit(operand) is not REFUSED
 
 
 def _displaces(edit: Edit, path: tuple[int, ...]) -> bool:

@@ -160,7 +160,7 @@ class Exploration:
 
     def _job(self, action: Action) -> Job:
         if action.tactic == Tactic.TRY:
-            return Job(action.input, report_all=not self.mutation)
+            return Job(action.input)
         parent, goal = action.lead.parent, action.lead.prospect.goal
         seed = self.rng.getrandbits(32)
         if action.tactic == Tactic.DESCEND:
@@ -176,7 +176,6 @@ class Exploration:
             protocol.MUTATE,
             watch,
             executions,
-            False,
             seed,
             goal,
             self._focus(parent, goal),

@@ -173,7 +173,8 @@ class Pool:
         if kind == "recall":
             process.send(files.recall(*details))
         elif kind == "remember":
-            files.remember(*details)
+            if self.settings.use_cache:
+                files.remember(*details)
         elif kind == "measured":
             known.atlas.add(FileMap(*details[0]))
         elif kind == "blocked":

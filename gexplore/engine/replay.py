@@ -3,37 +3,36 @@
 import heapq
 from collections.abc import Sequence
 
-from gexplore.engine.coverage import Coverage
 from gexplore.engine.pool import Pool
 from gexplore.inputs.values import Input, size
-from gexplore.worker.protocol import COUNTS, RUN, Execution, Failure, Job
+from gexplore.worker.protocol import MEASURE, Execution, Failure, Job
 
 _BATCH = 256
 
 
 class Replay:
-    def __init__(self, pool: Pool, coverage: Coverage, inputs: Sequence[Input]) -> None:
+    def __init__(self, pool: Pool, inputs: Sequence[Input]) -> None:
         self.probes: dict[int, frozenset[int]] = {}  # by the input's index, as are the failures
         self.failures: dict[int, Failure] = {}
         self.executions = 0
-        self._inputs, self._coverage = inputs, coverage
+        self._inputs = inputs
         pool.wait_for_memory = True
         for self._first in range(0, len(inputs), _BATCH):
             batch = inputs[self._first : self._first + _BATCH]
-            self.executions += sum(
-                pool.run([Job(i, RUN, COUNTS, report_all=True) for i in batch], self)
-            )
+            self.executions += sum(pool.run([Job(i, MEASURE) for i in batch], self))
 
     def executed(self, job: int, execution: Execution) -> None:
         self.probes[self._first + job] = execution.probes
-        self._coverage.add(execution.probes)
 
     def failed(self, job: int, input: Input, failure: Failure) -> None:
         self.failures[self._first + job] = failure
 
+    def covered(self) -> set[int]:
+        return set().union(*self.probes.values())
+
     def essentials(self, covered: set[int]) -> list[Input]:
         """A small set that covers every other probe. Inputs that pass are taken before those that fail."""
-        missing = self._coverage.probes - covered
+        missing = self.covered() - covered
         queue = [
             (i in self.failures, -len(p), size(self._inputs[i]), i) for i, p in self.probes.items()
         ]

@@ -44,6 +44,7 @@ class WorkerSettings:
     memory_mb: int = 1024  # beyond what importing the target took
     max_length: int = 4096
     dictionary: tuple[bytes, ...] = ()
+    use_cache: bool = True  # off for programs that are generated and thrown away
     use_kernel: bool = True  # off only to test the audit hooks alone
 
 

@@ -12,7 +12,7 @@ from gexplore.engine.results import Finding, Frame
 from gexplore.engine.store import InputFolder
 from gexplore.inputs.shrink import shrink
 from gexplore.inputs.values import Input
-from gexplore.worker.protocol import NEW_BRANCHES, RUN, Execution, Failure, Job
+from gexplore.worker.protocol import MEASURE, Execution, Failure, Job
 
 MAX_FINDINGS = 200
 _ATTEMPTS = {"exception": 1000, "memory": 60, "crash": 120, "hang": 60}
@@ -119,9 +119,7 @@ class Triage:
         self._outcome = None
         self._pool.timeouts = {} if patiently else {input[0]: self._short_timeout()}
         self._pool.wait_for_memory = patiently
-        self.executions += sum(
-            self._pool.run([Job(input, RUN, NEW_BRANCHES, report_all=True)], self)
-        )
+        self.executions += sum(self._pool.run([Job(input, MEASURE)], self))
         return self._outcome
 
     def _short_timeout(self) -> float:

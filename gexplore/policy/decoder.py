@@ -37,7 +37,7 @@ class Decoder(nn.Module):
         node_count = scene.nodes.shape[1]
         pointed = (previous[..., None] == torch.arange(node_count) + self.token_count).float()
         is_token = (previous < self.token_count)[..., None]  # (B, T, 1)
-        token = self.tokens(previous.clamp(max=self.token_count - 1) % (self.token_count + 1))
+        token = self.tokens(previous.clamp(max=self.token_count - 1) + 1)
         inputs = token * is_token + pointed @ scene.nodes  # (B, T, D)
         outputs, last = self.recurrence(inputs, state[None])  # (B, T, 2D)
         outputs = self.mix(torch.cat([outputs, inputs], dim=-1))

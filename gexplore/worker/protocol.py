@@ -17,8 +17,8 @@ MAX_MESSAGE_BYTES = 1 << 30
 NUDGE = signal.SIGURG  # ignored by default, so harmless if the target resets our handler
 DUMP_STACK = signal.SIGUSR2
 
-# Tactics: what a job does with its input.
-RUN, MUTATE, DESCEND = range(3)
+# What a job does with its input. MEASURE reports how it ran, and leaves the search as it was.
+RUN, MUTATE, DESCEND, MEASURE = range(4)
 # Watch levels: each sees more than the one before, and costs more.
 NEW_BRANCHES, COUNTS, OPERANDS = range(3)
 # The journal's counters.
@@ -50,7 +50,6 @@ class Job(NamedTuple):
     tactic: int = RUN
     watch: int = OPERANDS
     executions: int = 1
-    report_all: bool = False  # report the execution even if nothing in it is new
     seed: int = 0
     goal: int = 0  # the site to descend on
     focus: tuple[Value, ...] = ()  # constants to favour

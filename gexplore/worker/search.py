@@ -17,6 +17,7 @@ from gexplore.worker.descent import descend
 from gexplore.worker.protocol import (
     COUNTS,
     DESCEND,
+    MEASURE,
     NEW_BRANCHES,
     OPERANDS,
     RUN,
@@ -62,11 +63,13 @@ class Search:
         """Carry out the job, and return the executions that it took."""
         self._job, self._index, self._left = job, index, job.executions
         self._rng.seed(job.seed)
-        self._target.wants_fresh_messages = job.report_all
+        self._target.wants_fresh_messages = job.tactic == MEASURE
         try:
             if job.tactic == RUN:
                 self._probes.watch(job.watch)
                 self._consider(job.input, self._run(job.input), job.watch)
+            elif job.tactic == MEASURE:
+                self._measure(job.input)
             elif job.tactic == DESCEND:
                 self._descend(job)
             else:
@@ -74,6 +77,12 @@ class Search:
         except _Spent:
             pass
         return job.executions - self._left
+
+    def _measure(self, input: Input) -> None:
+        self._probes.watch(COUNTS)
+        failure = self._run(input)
+        if failure is None or failure.kind == "exception":
+            self._report(input, set(self._probes.log), set(), failure is not None, traced=False)
 
     def _mutate(self, job: Job) -> None:
         extra = self._rng.sample(self._dictionary, min(len(self._dictionary), 16))
@@ -118,7 +127,7 @@ class Search:
     def _note_failure(self, input: Input, failure: Failure) -> None:
         # Whether a call that was cut short is a hang is for the coordinator to say, each time.
         is_news = failure.kind == "hang" or failure.signature not in self._failures
-        if is_news or self._job.report_all:
+        if is_news or self._job.tactic == MEASURE:
             self._failures.add(failure.signature)
             self._channel.send("failed", self._index, input, tuple(failure))
 
@@ -131,7 +140,7 @@ class Search:
         features = self._new_features(failure is not None, watch)
         if extra and failure is None:
             features |= extra - self._features
-        if not (features or self._job.report_all):
+        if not features:
             return
         probes = set(self._probes.log)
         if watch < OPERANDS and self._left > 0:
