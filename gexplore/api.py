@@ -159,7 +159,7 @@ def program_graph(
     """The graph of a file, a folder or a module. Nothing of the target is run."""
     from gexplore.languages.python.graph_builder import build_graph
 
-    program = PythonProgram([os.fspath(target)], python=python and os.fspath(python))
+    program = PythonProgram([os.fspath(target)], python=python)
     graph = build_graph(program.files(), program.targets[0][2])
     if graphml or dot:
         from gexplore.graph import export
@@ -179,7 +179,7 @@ def _session(
     limits: Limits,
     jobs: int = 1,
 ) -> Iterator[tuple[Pool, Coverage]]:
-    program = PythonProgram(_listed(targets), _listed(sources), python and os.fspath(python))
+    program = PythonProgram(_listed(targets), _listed(sources), python)
     with _stopping_on_signals(limits), Pool(program, settings, limits, jobs) as pool:
         pool.wait_until_ready()
         only: dict[str, list[str]] = {}
@@ -244,7 +244,9 @@ def _written(report: Report, json: StrPath | None) -> Report:
 
 def _listed(paths: Paths) -> list[str]:
     return (
-        [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else list(map(os.fspath, paths))
+        [os.fspath(paths)]
+        if isinstance(paths, str | os.PathLike)
+        else [os.fspath(path) for path in paths]
     )
 
 

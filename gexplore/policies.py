@@ -60,7 +60,7 @@ class PendingPolicy:
 
     def __init__(self, name: str, world: Exploration, seed: int) -> None:
         load = prepare(name)
-        self._make = lambda: load()(world, seed)
+        self._make: Callable[[], Policy] = lambda: load()(world, seed)
         self._future: Future[Policy] | None = None
         cores = (
             len(os.sched_getaffinity(0))

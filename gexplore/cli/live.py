@@ -40,13 +40,13 @@ class LiveView:
         step, earlier = progress.step, self._drawn[0]
         rate = (step.executions - earlier.executions) / (step.seconds - earlier.seconds or 1)
         width = min(self._live.console.width, _MAX_WIDTH)
-        status = f"step {step.step:,}   {step.seconds:.1f} s   {step.executions:,} executions   {rate:,.0f}/s"
+        status = f"step {step.step:,}   {step.seconds:.1f} s   {step.executions:,} executions"
         return Group(
             Text(f"{step.covered}/{progress.total} branches", style="bold"),
             ProgressBar(progress.total or 1, step.covered if progress.total else 1, width),
             Text(),  # the bar does not end its line
             Text(self._curve(step, width), style="green"),
-            Text(status),
+            Text(f"{status}   {rate:,.0f}/s"),
             *(
                 Text(headline(finding), style="red")
                 for finding in progress.findings[-_SHOWN_FINDINGS:]

@@ -29,7 +29,8 @@ COUNT = _Count(min=1)
 python = click.option(
     "--python",
     metavar="PATH",
-    help="The target's interpreter. By default the active virtual environment, then the project's .venv, then gexplore's own.",
+    help="The target's interpreter. By default the active virtual environment, "
+    "then the project's .venv, then gexplore's own.",
 )
 _FOR_RUNNING = (
     python,

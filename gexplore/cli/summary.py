@@ -48,8 +48,9 @@ def conclude(report: Report, fail_under: float) -> int:
     say(f"Contained by {report.protection}.", "dim")
     count = len(report.findings)
     say(
-        f"{'Interrupted. ' * report.interrupted}{report.covered}/{report.total} branches ({report.percent:.1f}%), "
-        f"{count} finding{'s' * (count != 1)}, {report.executions:,} executions in {report.seconds:.1f} s",
+        f"{'Interrupted. ' * report.interrupted}{report.covered}/{report.total} branches "
+        f"({report.percent:.1f}%), {count} finding{'s' * (count != 1)}, "
+        f"{report.executions:,} executions in {report.seconds:.1f} s",
         "bold",
     )
     if report.percent < fail_under:

@@ -26,9 +26,8 @@ def show_training(out: Path, chosen: dict[str, Any]) -> None:
             figures = f"{round.phase}: loss {round.loss:.3f}, coverage {round.coverage:.1%}"
             bar.update(task, description=figures, completed=round.number, total=round.total)
             if not screen.is_terminal:
-                click.echo(
-                    f"round {round.number}/{round.total} {figures}, {round.decisions_per_second:.0f} decisions/s"
-                )
+                speed = f"{round.decisions_per_second:.0f} decisions/s"
+                click.echo(f"round {round.number}/{round.total} {figures}, {speed}")
 
         try:
             train(out, Recipe(**chosen), show)

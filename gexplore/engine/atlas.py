@@ -36,7 +36,8 @@ class _File:
                 kind,
                 line,
                 base + function,
-                *(base + link if link >= 0 else 0 for link in (guard, partner)),
+                base + guard if guard >= 0 else 0,
+                base + partner if partner >= 0 else 0,
                 detail,
             )
             for kind, line, function, guard, partner, detail in self.map.sites

@@ -11,7 +11,7 @@ from gexplore.engine.shares import Shares
 from gexplore.engine.triage import Triage
 from gexplore.environment import Policy
 
-STEP_SECONDS = 0.03
+SLICE_SECONDS = 0.008
 NETWORK_BATCH = 8
 _PATIENCE, _PATIENCE_WHEN_COVERED, _MAX_PATIENCE = 5.0, 1.5, 60.0
 
@@ -36,8 +36,7 @@ class Campaign:
         self._world, self._triage, self._budget = world, triage, budget
         self._started, self._on_progress = started, on_progress
         self._last_find = 0.0
-        self._burst = float(world.burst)
-        world.is_timed = not budget.is_counted
+        world.pace.is_timed = not budget.is_counted
 
     def run(self, policy: Pending, is_network: bool) -> None:
         """Against the clock, a network shares the steps with the heuristic by their yields.
@@ -45,9 +44,9 @@ class Campaign:
         Under a counted budget, or with no mutation, the policy makes every decision.
         """
         world = self._world
-        shares_time = is_network and world.is_timed and world.mutation
+        shares_time = is_network and world.pace.is_timed and world.mutation
         heuristic = world.heuristic()
-        shares = Shares({False: 1.0, True: 0.03}, least=0.5, most=20)
+        shares = Shares({False: 1.0, True: 0.03})
         while not self._is_over():
             chosen = policy.get(wait=not shares_time)
             by_chosen = chosen is not None and (not shares_time or shares.due((True, False)))
@@ -72,15 +71,6 @@ class Campaign:
             self.network.seconds += decided - began
             self.network.executions += world.executions - executions
             self.network.branches_first_covered += world.coverage.covered - covered
-        if world.is_timed and any(action.tactic.name == "MUTATE" for action in actions):
-            # Short steps at first, when each one changes what is best to do next.
-            aim = (
-                min(STEP_SECONDS, 0.002 + self._elapsed() / 100)
-                * len(actions)
-                / (4 * world.pool.size)
-            )
-            self._burst *= min(max(aim / (time.monotonic() - decided), 0.7), 1.3)
-            self._burst = min(max(self._burst, 1), 20_000)
 
     def _set_pace(self, is_network: bool) -> int:
         """Returns how many actions to ask for."""
@@ -88,13 +78,12 @@ class Campaign:
         world.steps_left = budget.steps - len(self.steps) if budget.steps else float("inf")
         if not world.mutation:
             return 1
-        if world.is_timed:
-            world.burst, world.breadth = (
-                round(self._burst),
-                1 if is_network else 4 * world.pool.size,
-            )
+        if world.pace.is_timed:
+            # Short actions at first, when each one changes what is best to do next.
+            world.pace.seconds = min(SLICE_SECONDS, 0.0005 + self._elapsed() / 400)
+            world.pace.breadth = 1 if is_network else 4 * world.pool.size
             return NETWORK_BATCH if is_network else 64 * world.pool.size
-        world.burst = max(4, min(world.executions // 100, 2000))
+        world.pace.burst = max(4, min(world.executions // 100, 2000))
         return max(2, min(world.executions // 200, NETWORK_BATCH)) * world.pool.size
 
     def _finish_step(self) -> None:

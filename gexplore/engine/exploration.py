@@ -10,6 +10,7 @@ from random import Random
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.frontier import Frontier, Parent, Prospect, Tactic
 from gexplore.engine.heuristic import Heuristic
+from gexplore.engine.jobs import JobMaker, Pace
 from gexplore.engine.leads import Action, Lead
 from gexplore.engine.pool import Pool
 from gexplore.engine.shares import Shares
@@ -17,16 +18,16 @@ from gexplore.engine.store import InputFolder
 from gexplore.environment import Observation
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.operands import Fact
-from gexplore.inputs.values import Input, Value, as_text, size
-from gexplore.worker import protocol
+from gexplore.inputs.values import Input, as_text, size
 from gexplore.worker.protocol import Execution, Failure, Job
 
-TRACED_EXECUTIONS = 3000  # at the start, when nearly every input is new, all are traced
 PROGRESS_FEATURES = 4
-_TACTIC_WEIGHTS = {Tactic.TRY: 1.0, Tactic.MUTATE: 1.0, Tactic.EXPLORE: 0.3, Tactic.DESCEND: 0.1}
-_PROGRESS_GAIN = 0.05  # of an input that is kept without a new branch, against a branch's 1
-_DESCENT_EXECUTIONS = 24
-_MAX_FOCUS = 48
+# Under a counted budget the first executions are scarce, and how slow they are is no matter.
+_FRUGAL_EXECUTIONS = 3000
+_IDLE_SHARES = {Tactic.TRY: 0.05, Tactic.MUTATE: 1.0, Tactic.EXPLORE: 0.08, Tactic.DESCEND: 0.015}
+_FRUGAL_SHARES = {Tactic.TRY: 1.0, Tactic.MUTATE: 0.5, Tactic.EXPLORE: 0.2, Tactic.DESCEND: 0.05}
+_PROGRESS_GAIN = 0.002  # of an input that is kept without a new branch, against a branch's 1
+_MAX_GAIN = 2  # that one action counts for: how many branches follow a find is luck
 _MAX_REMEMBERED = 500_000
 
 
@@ -46,21 +47,18 @@ class Exploration:
         self.rng = Random(seed)
         self.frontier = Frontier(coverage)
         self.executions = self.steps = 0
-        # The pace, which the campaign sets.
-        self.burst = 4  # executions of a typical parent, in one action that mutates it
-        self.breadth = 4  # leads on offer for the tactic that is due
+        self.pace = Pace()
         self.executions_left: float = math.inf
         self.steps_left: float = math.inf
-        self.is_timed = False  # whether effort is measured in seconds, and not in executions
         self.useful_tokens: dict[bytes, None] = {}  # wanted values that led to new branches
         self._corpus, self._on_failure = corpus, on_failure
-        self._shares = Shares(_TACTIC_WEIGHTS, least=0.1, most=4)
+        self._usual_shares, self._frugal_shares = Shares(_IDLE_SHARES), Shares(_FRUGAL_SHARES)
         self._features: set[int] = set()
         self._tried: set[bytes] = set()
         self._offered: list[Prospect] = []
         self._gains: Counter[int] = Counter()
         self._fatal: Counter[int] = Counter()
-        self._typical_cost = 0.0
+        self._jobs = JobMaker(self.frontier, self.pace, self.rng)
         self._observed_at = 0.0
         self._starts = [Parent(entry.shape.distinctive(self.rng)) for entry in entries.values()]
         for start in self._starts:
@@ -73,7 +71,7 @@ class Exploration:
         return _fingerprint(input) in self._tried
 
     def seed(self, stored: Sequence[Input]) -> None:
-        """Run the stored inputs, then the simplest and one distinctive input of each entry point."""
+        """Run the stored inputs, then a distinctive and the simplest one of each entry point."""
         simplest = [entry.shape.simplest() for entry in self.entries.values()]
         inputs = {
             _fingerprint(i): i for i in (*stored, *(s.input for s in self._starts), *simplest)
@@ -84,6 +82,8 @@ class Exploration:
     def observe(self) -> Observation:
         self._observed_at = time.monotonic()
         frontier = self.frontier
+        # A slow parent is a deep one, which is the better bet for each execution.
+        frontier.speed_exponent = -1 if self._is_frugal() else 2
         for prospect in self._offered:
             frontier.push(prospect)
         self._offered = []
@@ -95,11 +95,13 @@ class Exploration:
             available = [tactic for tactic in tactics if frontier.has(tactic)]
             due = self._shares.due(available) if self.mutation else available[0]
             leads = self._leads(
-                due, self.breadth * (4 if due == Tactic.TRY and self.is_timed else 1), True
+                due,
+                self.pace.breadth * (4 if due == Tactic.TRY and self.pace.is_timed else 1),
+                True,
             )
         for tactic in tactics:
             if tactic != due:
-                leads += self._leads(tactic, 1 if self.mutation else self.breadth, False)
+                leads += self._leads(tactic, 1 if self.mutation else self.pace.breadth, False)
         fraction = self.coverage.covered / (self.coverage.total or 1)
         last_step = 1 / max(self.steps_left, 1)
         return Observation(leads, (fraction, 1 / (1 + self.steps), last_step, float(self.mutation)))
@@ -133,17 +135,20 @@ class Exploration:
             if a.tactic != Tactic.TRY or not self.was_tried(a.input)
         ]
         taken = fresh or actions[:1]
-        spent = self._run([self._job(action) for action in taken])
+        spent = self._run([self._jobs.job(action, self._is_frugal()) for action in taken])
         seconds = time.monotonic() - self._observed_at
         for index, (action, executions) in enumerate(zip(taken, spent, strict=True)):
-            share = executions / (sum(spent) or 1)
-            self._account(action, seconds * share if self.is_timed else executions, index)
+            if self.pace.is_timed and action.tactic == Tactic.MUTATE and not self._gains[index]:
+                self.frontier.note_rate(action.lead.prospect, executions / self.pace.seconds)
+            self._account(action, seconds / len(taken) if self.pace.is_timed else executions, index)
         self.steps += 1
         return (self.coverage.covered - before) / (self.coverage.total or 1)
 
     def _account(self, action: Action, cost: float, index: int) -> None:
         gain, prospect = self._gains[index], action.lead.prospect
-        self._shares.charge(prospect.tactic, cost, gain)
+        self._shares.charge(prospect.tactic, cost, min(gain, _MAX_GAIN))
+        if gain >= 1 and prospect.tactic != Tactic.TRY:  # the find has new operands to try
+            self._shares.credit(Tactic.TRY, 0.5)
         # A call that hangs or kills its worker costs as much as thousands that return.
         prospect.picks += (0.5 if gain >= 1 else 1) + 8 * self._fatal[index]
         if action.tactic == Tactic.TRY:
@@ -158,38 +163,14 @@ class Exploration:
             if suggestion.fact is prospect.fact and (gain or suggestion.tries >= 2):
                 prospect.tried.add(suggestion.want)
 
-    def _job(self, action: Action) -> Job:
-        if action.tactic == Tactic.TRY:
-            return Job(action.input)
-        parent, goal = action.lead.parent, action.lead.prospect.goal
-        seed = self.rng.getrandbits(32)
-        if action.tactic == Tactic.DESCEND:
-            allowance = max(_DESCENT_EXECUTIONS, min(self.burst, 200))
-            return Job(action.input, protocol.DESCEND, executions=allowance, seed=seed, goal=goal)
-        watch = protocol.NEW_BRANCHES if action.tactic == Tactic.MUTATE else protocol.COUNTS
-        if self.executions < TRACED_EXECUTIONS:
-            watch = protocol.OPERANDS
-        pace = min(max(self._typical_cost / parent.cost, 0.02), 3) if parent.probes else 1
-        executions = max(1, round(self.burst * pace))
-        return Job(
-            action.input,
-            protocol.MUTATE,
-            watch,
-            executions,
-            seed,
-            goal,
-            self._focus(parent, goal),
+    def _is_frugal(self) -> bool:
+        return not self.mutation or (
+            not self.pace.is_timed and self.executions < _FRUGAL_EXECUTIONS
         )
 
-    def _focus(self, parent: Parent, goal: int) -> tuple[Value, ...]:
-        """Constants of the goal's function, and values that the parent's trace asked for."""
-        rng, facts = self.rng, parent.facts
-        literals = self.atlas.literals(goal) if goal else ()
-        found = rng.sample(literals, min(len(literals), _MAX_FOCUS // 3))
-        for fact in rng.sample(facts, min(len(facts), _MAX_FOCUS - len(found))):
-            if fact.relation != "length" and (values := fact.values()):
-                found.append(rng.choice(values))
-        return tuple(found)
+    @property
+    def _shares(self) -> Shares[Tactic]:
+        return self._frugal_shares if self._is_frugal() else self._usual_shares
 
     def _run(self, jobs: list[Job]) -> list[int]:
         self._gains.clear()
@@ -223,10 +204,6 @@ class Exploration:
             len(new_probes),
             execution.failed,
         )
-        if new_probes:
-            self._typical_cost += (parent.cost - self._typical_cost) * (
-                0.02 if self._typical_cost else 1
-            )
         self.frontier.add(parent, new_probes)
 
     def failed(self, job: int, input: Input, failure: Failure) -> None:

@@ -41,7 +41,7 @@ def prepare_file(path: Path) -> None:
 
 
 def write_output(path: Path, content: bytes) -> None:
-    """For a file that the user named, which may be a link, a pipe or a device: never replace those."""
+    """For a file that the user named. A link, a pipe or a device is written to, not replaced."""
     if path.is_symlink() or (path.exists() and not path.is_file()):
         try:
             path.write_bytes(content)

@@ -46,6 +46,7 @@ class Prospect:
     goal: int = 0  # a site; 0 for a parent that is promising in itself
     fact: Fact | None = None
     picks: float = 0
+    speed: float = 0  # of its mutants, against the typical one; measured only against the clock
     tried: set[Value] = field(default_factory=set)  # of the fact's values, on this parent
     is_exhausted: bool = False
 
@@ -53,6 +54,7 @@ class Prospect:
 class Frontier:
     def __init__(self, coverage: Coverage) -> None:
         self.coverage, self.atlas = coverage, coverage.atlas
+        self.speed_exponent = 0.0  # how strongly fast parents are favoured
         self.want_tries: Counter[tuple[int, Value]] = Counter()
         self.site_tries: Counter[int] = Counter()
         self.site_wins: Counter[int] = Counter()
@@ -65,10 +67,14 @@ class Frontier:
         self._worth: dict[int, float] = {}
         self._behind: dict[int, int] = {}
         self._goals: set[int] = set()
+        self._typical_cost = self._typical_rate = 0.0
+        self._rates = 0
 
     def add(self, parent: Parent, new_probes: list[int]) -> None:
         if new_probes:
             self._worth.clear()
+            weight = 0.02 if self._typical_cost else 1
+            self._typical_cost += (parent.cost - self._typical_cost) * weight
         for probe in new_probes:
             self._open_goals(probe, parent)
         if not parent.failed:
@@ -163,12 +169,27 @@ class Frontier:
             quality = (1 if parent.new_branches or not parent.probes else 0.25) * (
                 0.3 if parent.failed else 1
             )
-            return quality / (1 + parent.size / 64) / (1 + prospect.picks)
+            return quality * self._speed(prospect) / (1 + prospect.picks)
         if goal in self.coverage.probes:
             return 0
         if self.atlas.site(goal).kind in HAZARD_KINDS:
-            return 0.3 / (1 + prospect.picks)
-        return math.sqrt(1 + self.behind(goal)) / (1 + prospect.picks)
+            return 0.3 * self._speed(prospect) / (1 + prospect.picks)
+        return math.sqrt(1 + self.behind(goal)) * self._speed(prospect) / (1 + prospect.picks)
+
+    def cheapness(self, parent: Parent) -> float:
+        """How many of its executions cost as much as one of a typical parent, within bounds."""
+        return min(max(self._typical_cost / parent.cost, 0.02), 3) if parent.probes else 1
+
+    def note_rate(self, prospect: Prospect, rate: float) -> None:
+        self._rates += 1
+        self._typical_rate += (rate - self._typical_rate) / min(self._rates, 200)
+        speed = rate / (self._typical_rate or 1)
+        prospect.speed = (speed + (prospect.speed or speed)) / 2
+
+    def _speed(self, prospect: Prospect) -> float:
+        parent = prospect.parent
+        speed = prospect.speed or math.sqrt(100 / max(parent.cost, 20))
+        return math.pow(speed, self.speed_exponent) / (1 + parent.size / 64)
 
     def push(self, prospect: Prospect) -> None:
         if (priority := self.priority(prospect)) > 0:

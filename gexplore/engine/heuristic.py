@@ -28,7 +28,7 @@ class Heuristic:
         return actions[:count]
 
     def _single_input(self, lead: Lead) -> Action:
-        """With one input to a step, aim it at as many branches as do not get in each other's way."""
+        """With one input to a step, aim it at all the branches that do not exclude each other."""
         world, input = lead.world, lead.parent.input
         if not lead.suggestions:
             mutator = Mutator(self._rng, world.max_length)

@@ -61,7 +61,8 @@ class Lead:
         return self.suggest(fact, self.prospect.tried, MAX_SUGGESTIONS) if fact else []
 
     def suggest(self, fact: Fact, passed_over: set[Value], limit: int) -> list[Suggestion]:
-        world, found = self.world, []
+        world = self.world
+        found: list[Suggestion] = []
         tries = world.frontier.want_tries
         wants = [want for want in fact.values() if want not in passed_over]
         for want in sorted(wants, key=lambda want: tries[fact.site, want])[: limit + 2]:

@@ -31,7 +31,7 @@ class Replay:
         return set().union(*self.probes.values())
 
     def essentials(self, covered: set[int]) -> list[Input]:
-        """A small set that covers every other probe. Inputs that pass are taken before those that fail."""
+        """A small set that covers every other probe. Inputs that pass are preferred."""
         missing = self.covered() - covered
         queue = [
             (i in self.failures, -len(p), size(self._inputs[i]), i) for i, p in self.probes.items()

@@ -1,4 +1,4 @@
-"""What a network sees of a lead: the graph around its goal, the parent input, and traced operands."""
+"""What a network sees of a lead: the graph round its goal, the parent input and its operands."""
 
 from __future__ import annotations
 

@@ -1,21 +1,22 @@
-"""Share effort among rivals by what each has lately yielded."""
+"""Share effort among rivals in proportion to what each has lately yielded."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Generic, TypeVar
 
 Rival = TypeVar("Rival", bound=Hashable)
-_MEMORY = 0.25  # of a rival's whole history
+_MEMORY = 0.2  # of the whole history
 
 
 class Shares(Generic[Rival]):
-    """Each has a clock that runs with its costs, the faster the less it yields. The slowest is due."""
+    """Each has a clock that runs with its costs, faster the less it yields. The slowest is due."""
 
-    def __init__(self, weights: Mapping[Rival, float], least: float, most: float) -> None:
-        """A rival's weight is multiplied by its yield over the average, within `least` and `most`."""
-        self._weights, self._least, self._most = weights, least, most
-        self._clocks = dict.fromkeys(weights, 0.0)
-        self._gains = dict.fromkeys(weights, 0.0)
-        self._costs = dict.fromkeys(weights, 0.0)
+    def __init__(self, idle_shares: Mapping[Rival, float]) -> None:
+        """`idle_shares` are the proportions while nobody is gaining anything."""
+        # With no gains, a share settles at the square root of the gain that is taken on trust.
+        self._trusted = {rival: share**2 for rival, share in idle_shares.items()}
+        self._clocks = dict.fromkeys(idle_shares, 0.0)
+        self._gains = dict.fromkeys(idle_shares, 0.0)
+        self._costs = dict.fromkeys(idle_shares, 0.0)
         self._spent = 0.0
 
     def due(self, available: Iterable[Rival]) -> Rival:
@@ -24,17 +25,18 @@ class Shares(Generic[Rival]):
             self._clocks[other] = max(clock, self._clocks[rival])
         return rival
 
+    def credit(self, rival: Rival, gain: float) -> None:
+        self._gains[rival] += gain
+
     def charge(self, rival: Rival, cost: float, gain: float) -> None:
         self._spent += cost
         fading = 1 - min(0.5, cost / (_MEMORY * self._spent or 1))
-        for other in self._weights:
+        for other in self._clocks:
             self._gains[other] *= fading
             self._costs[other] *= fading
         self._gains[rival] += gain
         self._costs[rival] += cost
-        # One find's worth of cost at the average yield is the prior, so luck alone moves little.
-        prior = sum(self._costs.values()) / (sum(self._gains.values()) + 1)
-        advantage = (self._gains[rival] + 1) * prior / (self._costs[rival] + prior or 1)
-        self._clocks[rival] += cost / (
-            self._weights[rival] * min(max(advantage, self._least), self._most)
-        )
+        mean_gain = sum(self._gains.values()) / len(self._gains)
+        hoped = self._gains[rival] + self._trusted[rival] * (1 + mean_gain)
+        relative_cost = self._costs[rival] / (sum(self._costs.values()) or 1)
+        self._clocks[rival] += cost * relative_cost * (1 + mean_gain) / hoped

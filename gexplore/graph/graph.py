@@ -61,7 +61,8 @@ class Graph:
 
         The work is bounded by `limit`, whatever the size of the graph.
         """
-        kept, queue, seen_edges = {centre: 0}, deque([centre]), {}
+        kept, queue = {centre: 0}, deque([centre])
+        seen_edges: dict[int, None] = {}
         while queue:
             node = queue.popleft()
             for index in self._incident[node][:limit]:

@@ -4,11 +4,12 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from random import Random
 
 from gexplore.inputs.shapes import SCALAR_TYPES, Shape, Slot, slots
 from gexplore.inputs.text_mutation import EDGE_INTEGERS, MAX_TOKENS, TextMutator
-from gexplore.inputs.values import MAX_INT_BITS, Input, Value, as_text, replace, size
+from gexplore.inputs.values import MAX_INT_BITS, Input, Text, Value, as_text, replace, size
 
 _EDGE_FLOATS = (0.5, -0.0, 1e-9, 1e100, sys.float_info.max, math.inf, -math.inf, math.nan)
 _MAX_DONOR_SIZE = 256
@@ -19,7 +20,9 @@ class Mutator:
 
     def __init__(self, rng: Random, max_length: int) -> None:
         self.rng, self.max_length = rng, max_length
-        self.texts = {kind: TextMutator(kind, rng, max_length) for kind in (str, bytes)}
+        self.texts: dict[type, TextMutator] = {
+            kind: TextMutator(kind, rng, max_length) for kind in (str, bytes)
+        }
         self._numbers: list[Value] = [0]
         self._known_numbers: set[Value] = set()
         self._focus_numbers: list[Value] = []
@@ -43,24 +46,30 @@ class Mutator:
             elif type(slot.value) is tuple and size(slot.value) <= _MAX_DONOR_SIZE:
                 self._donors[slot.shape].append(slot.value)
 
-    def focus(self, constants: tuple[Value, ...]) -> None:
-        """Favour these constants from now on."""
+    def focus(self, constants: tuple[Value, ...], swaps: Iterable[tuple[Text, Text]] = ()) -> None:
+        """From now on, favour these constants and these replacements."""
         self._focus_numbers = list(filter(_is_number, constants))
         texts = [constant for constant in constants if type(constant) in (str, bytes) and constant]
         for kind, mutator in self.texts.items():
             mutator.focus = [as_text(text, kind) for text in texts]
+            mutator.swaps = [(as_text(old, kind), as_text(new, kind)) for old, new in swaps]
+
+    def limit_texts(self, length: int) -> None:
+        for mutator in self.texts.values():
+            mutator.max_length = min(length, self.max_length)
 
     def mutants(self, shape: Shape, parent: Input) -> Iterator[Input]:
         """An endless stream of inputs near the parent."""
-        random, places = self.rng.random, list(slots(shape, parent))
-        while not places:
-            yield parent
+        places = list(slots(shape, parent))
+        if not places:
+            return repeat(parent)
         if len(places) == 1 and places[0].allowed.kind in ("str", "bytes"):
             name, text = parent
-            mutator = self.texts[type(text)]
-            mutate, changes = mutator.mutate, mutator.changes_for(text)
-            while True:
-                yield (name, mutate(text, changes))
+            return zip(repeat(name), self.texts[type(text)].mutants(text))
+        return self._tree_mutants(shape, parent, places)
+
+    def _tree_mutants(self, shape: Shape, parent: Input, places: list[Slot]) -> Iterator[Input]:
+        random = self.rng.random
         room = max(size(parent), len(shape.parts) * self.max_length + 64)
         while True:
             mutant, current = parent, places
@@ -89,9 +98,7 @@ class Mutator:
         if shape.kind in ("str", "bytes"):
             mutator = self.texts[SCALAR_TYPES[shape.kind]]
             token = mutator.token()[: self.max_length]
-            return (
-                token if rng.random() < 0.6 else mutator.mutate(token, mutator.changes_for(token))
-            )
+            return token if rng.random() < 0.6 else mutator.mutate(token)
         parts = shape.parts
         if shape.kind == "sequence":
             parts *= int(rng.random() * max(5 - depth, 2))
@@ -109,8 +116,7 @@ class Mutator:
         if shape.kind in ("int", "float"):
             return self._number(value)
         if shape.kind in ("str", "bytes"):
-            mutator = self.texts[type(value)]
-            return mutator.mutate(value, mutator.changes_for(value))
+            return self.texts[type(value)].mutate(value)
         if choice < 0.3 and self._donors[shape]:
             return rng.choice(self._donors[shape])
         if shape.kind == "record":

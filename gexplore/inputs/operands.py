@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from gexplore.inputs import regex
 from gexplore.inputs.shapes import Slot, padding
+from gexplore.inputs.text_mutation import is_binary
 from gexplore.inputs.values import Edit, Text, Value, as_text, length
 
 MAX_PLACES = 3  # tried for one operand, when it occurs in several
@@ -57,7 +58,10 @@ def place(
         elif not isinstance(fact.have, str | bytes):
             found += _place_number(fact, want, slot, max_length, rng)
         elif slot.shape.kind in ("str", "bytes"):
-            found += _place_text(fact, want, slot, max_length, rng)
+            placed = list(_place_text(fact, want, slot, max_length, rng))
+            found += placed
+            if placed and type(slot.value) is bytes and is_binary(slot.value):
+                found += _with_lengths_mended(placed[0], slot.value, len(fact.have))
         elif slot.value == fact.have and fact.relation == "equal":
             found += _placed(slot.set_to(want), 1.0)
     found.sort(key=lambda placement: -placement.certainty)
@@ -82,6 +86,8 @@ def _place_text(
             yield Placement(
                 Edit(slot.path, filler, max(start, end + min(missing, 0)), end), certainty
             )
+            if missing > 0 and start < end:  # what is there may be a trailer
+                yield Placement(Edit(slot.path, filler, start, start), certainty * 0.3)
             continue
         if not isinstance(want, str | bytes):
             return
@@ -105,6 +111,32 @@ def _place_text(
         for (low, high), weight in {span[:2]: span[2] for span in reversed(spans)}.items():
             if text[low:high] != new and len(text) + len(new) - (high - low) <= max_length:
                 yield Placement(Edit(slot.path, new, low, high), certainty * weight)
+
+
+def _with_lengths_mended(placement: Placement, data: bytes, operand_size: int) -> list[Placement]:
+    """The edit, with the bytes that seem to give the size of what it resizes changed to match."""
+    path, new, start, end = placement.edit
+    assert start is not None and end is not None
+    growth = len(new) - (end - start)
+    frames = [
+        at for at in range(max(0, start - 255), start) if at + 1 + data[at] in (end, len(data))
+    ]
+    # A size may also be stated far from what it measures, as in a trailer.
+    elsewhere = [
+        at
+        for at in (data.rfind(operand_size & 255, 0, start), data.find(operand_size & 255, end))
+        if at >= 0
+    ]
+    found = []
+    for sizes in filter(None, (frames, *([at] for at in elsewhere if at not in frames))):
+        if growth and all(0 <= data[at] + growth < 256 for at in sizes):
+            mended = bytearray(data)
+            for at in sizes:
+                mended[at] += growth
+            mended[start:end] = new
+            weight = 0.95 if sizes is frames else 0.7
+            found.append(Placement(Edit(path, bytes(mended)), placement.certainty * weight))
+    return found
 
 
 def _locate_text(text: Any, operand: Text, cursor: int) -> list[tuple[int, int, float]]:

@@ -1,11 +1,13 @@
 """Random changes to one `str` or `bytes` value.
 
-This runs once or more for every execution, so it draws with `int(random() * n)`, which is several
+This runs once or more for every execution, so it draws with `floor(random() * n)`, which is several
 times quicker than `randrange`, and each change is one expression of slices.
 """
 
 import re
-from collections.abc import Callable, Iterable
+import string
+from collections.abc import Callable, Iterable, Iterator
+from math import floor
 from random import Random
 from typing import Any
 
@@ -18,6 +20,7 @@ EDGE_INTEGERS = (
     *(1024, 4096, 9999, 32767, 32768, 65535, 65536, 2**31 - 1, 2**31, 2**32 - 1, 2**63, -1, -2),
 )
 _CHARACTERS = "".join(map(chr, range(32, 127))) + "     \n\n\n\t\r\x00001aa"
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _CODE_POINT_LIMITS = (0x100, 0x800, 0x1000, 0x3400, 0x10000, 0x20000, 0x110000)
 
 Change = Callable[[Any], Any]
@@ -30,10 +33,11 @@ class TextMutator:
         self.tokens = [as_text(" ", kind)]
         self.donors = [as_text("a", kind)]  # texts from the corpus, to splice from
         self.focus: list[Any] = []  # tokens that matter to the branch under attack
+        self.swaps: list[tuple[Any, Any]] = []  # what the parent's trace had, and what it wanted
         self._known: set[Any] = set()
-        self._pieces = re.compile(as_text(r"\w+|\s+|.", kind), re.DOTALL).findall
+        self._letters = as_text(string.ascii_letters + string.digits + "_", kind)
+        self._delimiter = re.compile(as_text(r"\W", kind)).search
         self._digits = re.compile(as_text(r"\d+", kind)).search
-        self._word = re.compile(as_text(r"\w*", kind)).match
         weights: dict[Change, int] = {
             self._insert_token: 6,
             self._append_token: 3,
@@ -47,6 +51,8 @@ class TextMutator:
             self._splice_span: 3,
             self._join: 3,
             self._change_number: 1,
+            self._swap_operand: 8,
+            self._graft: 5,
         }
         self._text_changes = _weighted(weights)
         weights = {change: 1 + weight // 3 for change, weight in weights.items()}
@@ -62,46 +68,47 @@ class TextMutator:
                 if 0 < len(token) <= MAX_TOKEN_LENGTH:
                     self.tokens.append(as_text(token, self.kind))
 
-    def changes_for(self, text: Any) -> list[Change]:
+    def mutants(self, text: Any) -> Iterator[Any]:
+        """An endless stream of texts near this one."""
+        random, changes = self.random, self._changes_for(text)
+        count, limit = len(changes), max(self.max_length, len(text))
+        while True:
+            changed = changes[floor(random() * count)](text)
+            while random() < 0.4 or changed == text:
+                changed = changes[floor(random() * count)](changed)
+            yield changed[:limit]
+
+    def mutate(self, text: Any) -> Any:
+        return next(self.mutants(text))
+
+    def _changes_for(self, text: Any) -> list[Change]:
         """The changes to draw from, by whether the parent looks like text or like binary data."""
         if self.kind is str:
             return self._text_changes
-        is_binary = re.search(rb"[\x00-\x08\x0e-\x1f]", text) or (
-            len(text) < 4 and not text.isascii()
-        )
-        return self._binary_changes if is_binary and self.random() < 0.8 else self._mixed_changes
-
-    def mutate(self, text: Any, changes: list[Change]) -> Any:
-        random, count = self.random, len(changes)
-        changed = changes[int(random() * count)](text)
-        while random() < 0.4 or changed == text:
-            changed = changes[int(random() * count)](changed)
         return (
-            changed
-            if len(changed) <= self.max_length
-            else changed[: max(self.max_length, len(text))]
+            self._binary_changes if is_binary(text) and self.random() < 0.8 else self._mixed_changes
         )
 
     def token(self) -> Any:
         random = self.random
         pool = self.focus if self.focus and random() < 0.5 else self.tokens
-        return pool[int(random() * len(pool))]
+        return pool[floor(random() * len(pool))]
 
     def _unit(self) -> Any:
         random = self.random
         if random() < 0.88:
-            return self.characters[int(random() * len(self.characters))]
-        limit = _CODE_POINT_LIMITS[int(random() * len(_CODE_POINT_LIMITS))]
-        return as_text(chr(int(random() * limit)), self.kind)
+            return self.characters[floor(random() * len(self.characters))]
+        limit = _CODE_POINT_LIMITS[floor(random() * len(_CODE_POINT_LIMITS))]
+        return as_text(chr(floor(random() * limit)), self.kind)
 
     def _span(self, text: Any) -> tuple[int, int]:
         """A random span, more often short than long."""
         random = self.random
-        start = int(random() * len(text))
-        return start, start + 1 + int(random() * random() * (len(text) - start))
+        start = floor(random() * len(text))
+        return start, start + 1 + floor(random() * random() * (len(text) - start))
 
     def _insert_token(self, text: Any) -> Any:
-        at = int(self.random() * (len(text) + 1))
+        at = floor(self.random() * (len(text) + 1))
         return text[:at] + self.token() + text[at:]
 
     def _append_token(self, text: Any) -> Any:
@@ -110,19 +117,47 @@ class TextMutator:
         return text + self.characters[0] + self.token()
 
     def _replace_word(self, text: Any) -> Any:
-        pieces = self._pieces(text, 0, 96)
-        if not pieces:
-            return self.token()
-        index = int(self.random() * len(pieces))
-        start = sum(map(len, pieces[:index]))
-        return text[:start] + self.token() + text[start + len(pieces[index]) :]
+        at = floor(self.random() * len(text))
+        head, tail = text[:at], text[at:]
+        if text[at : at + 1].isalnum():
+            letters = self._letters
+            return head.rstrip(letters) + self.token() + tail.lstrip(letters)
+        return head + self.token() + tail[1:]
+
+    def _swap_operand(self, text: Any) -> Any:
+        if not self.swaps:
+            return self._insert_token(text)
+        random = self.random
+        have, want = self.swaps[floor(random() * len(self.swaps))]
+        at = _next_occurrence(text, have, random())
+        if at < 0:
+            return self._replace_word(text) if random() < 0.5 else text + want
+        return text[:at] + want + text[at + len(have) :]
+
+    def _graft(self, text: Any) -> Any:
+        """Bring in a field of another input, cut where both have the same delimiter."""
+        random = self.random
+        found = self._delimiter(text, floor(random() * len(text))) or self._delimiter(text)
+        donor = self._donor() if random() < 0.8 else text
+        start = _next_occurrence(donor, found[0], random()) if found else -1
+        if not found or start < 0:
+            return self._splice_span(text)
+        at, choice = found.start(), random()
+        if choice < 0.25:
+            return text[:at] + donor[start:]
+        if choice < 0.4:
+            return donor[:start] + text[at:]
+        end = donor.find(found[0], start + 1)
+        field = donor[start:end] if end > 0 else donor[start:]
+        resume = text.find(found[0], at + 1) if choice < 0.55 else at
+        return text[:at] + field + text[resume if resume > 0 else at :]
 
     def _replace_unit(self, text: Any) -> Any:
-        at = int(self.random() * len(text))
+        at = floor(self.random() * len(text))
         return text[:at] + self._unit() + text[at + 1 :]
 
     def _insert_unit(self, text: Any) -> Any:
-        at = int(self.random() * (len(text) + 1))
+        at = floor(self.random() * (len(text) + 1))
         return text[:at] + self._unit() + text[at:]
 
     def _delete(self, text: Any) -> Any:
@@ -130,11 +165,11 @@ class TextMutator:
         return text[:start] + text[end:]
 
     def _truncate(self, text: Any) -> Any:
-        return text[: int(self.random() * len(text))]
+        return text[: floor(self.random() * len(text))]
 
     def _copy_span(self, text: Any) -> Any:
         start, end = self._span(text)
-        at = int(self.random() * (len(text) + 1))
+        at = floor(self.random() * (len(text) + 1))
         return text[:at] + text[start:end] + text[at:]
 
     def _repeat_span(self, text: Any) -> Any:
@@ -144,12 +179,12 @@ class TextMutator:
         return text[:end] + text[start:end] * times + text[end:]
 
     def _donor(self) -> Any:
-        return self.donors[int(self.random() * len(self.donors))]
+        return self.donors[floor(self.random() * len(self.donors))]
 
     def _splice_span(self, text: Any) -> Any:
         donor = self._donor()
         start, end = self._span(donor)
-        at = int(self.random() * (len(text) + 1))
+        at = floor(self.random() * (len(text) + 1))
         if self.random() < 0.3:
             return text[:at] + donor[start:]
         return text[:at] + donor[start:end] + text[at:]
@@ -158,62 +193,64 @@ class TextMutator:
         """Put a whole other input after, before or inside this one."""
         choice = self.random()
         if choice < 0.4:
-            at = int(self.random() * (len(text) + 1))
-            return text[:at] + self._donor() + text[self._word(text, at).end() :]  # type: ignore[union-attr]
+            at = floor(self.random() * (len(text) + 1))
+            return text[:at] + self._donor() + text[at:].lstrip(self._letters)
         glue = self._unit() if choice < 0.55 else self.token() if choice < 0.8 else text[:0]
         return text + glue + self._donor() if self.random() < 0.5 else self._donor() + glue + text
 
     def _change_number(self, text: Any) -> Any:
         random = self.random
-        at = int(random() * (len(text) + 1))
+        at = floor(random() * (len(text) + 1))
         found = self._digits(text, at) or self._digits(text)
         start, end = found.span() if found else (at, at)
         if random() < 0.5:
-            number = EDGE_INTEGERS[int(random() * len(EDGE_INTEGERS))]
+            number = EDGE_INTEGERS[floor(random() * len(EDGE_INTEGERS))]
         else:
             number = int(10 ** (random() * random() * 16))
         return text[:start] + as_text(str(number), self.kind) + text[end:]
 
     def _replace_byte(self, data: bytes) -> bytes:
         random = self.random
-        at, choice = int(random() * len(data)), random()
+        at, choice = floor(random() * len(data)), random()
         if choice < 0.4 or not data:
-            byte = int(random() * 256)
+            byte = floor(random() * 256)
         elif choice < 0.6:
-            byte = data[at] ^ 1 << int(random() * 8)
+            byte = data[at] ^ 1 << floor(random() * 8)
         else:
-            byte = (int(random() * 9) - 4 + data[at]) & 255 if choice < 0.8 else int(random() * 8)
+            byte = (
+                (floor(random() * 9) - 4 + data[at]) & 255 if choice < 0.8 else floor(random() * 8)
+            )
         return b"%b%c%b" % (data[:at], byte, data[at + 1 :])
 
     def _filler(self) -> bytes:
         random = self.random
-        count = 1 + int(random() ** 3 * 16)
+        count = 1 + floor(random() ** 3 * 16)
         if random() < 0.3:
             return bytes(count)
-        return bytes([int(random() * 256) for _ in range(count)])
+        return bytes([floor(random() * 256) for _ in range(count)])
 
     def _insert_bytes(self, data: bytes) -> bytes:
-        at = int(self.random() * (len(data) + 1)) if self.random() < 0.5 else len(data)
+        at = floor(self.random() * (len(data) + 1)) if self.random() < 0.5 else len(data)
         return data[:at] + self._filler() + data[at:]
 
     def _write_integer(self, data: bytes) -> bytes:
         """Overwrite a field with an edge value, or with a length or offset that fits the data."""
         random = self.random
-        at, width = int(random() * len(data)), 1 << int(random() * random() * 4)
+        at, width = floor(random() * len(data)), 1 << floor(random() * random() * 4)
         choice = random()
         if choice < 0.5:
-            number = EDGE_INTEGERS[int(random() * len(EDGE_INTEGERS))]
+            number = EDGE_INTEGERS[floor(random() * len(EDGE_INTEGERS))]
         else:
-            number = len(data) - at - width if choice < 0.8 else int(random() * (len(data) + 1))
+            number = len(data) - at - width if choice < 0.8 else floor(random() * (len(data) + 1))
         field = (number % (1 << 8 * width)).to_bytes(width, "big" if random() < 0.5 else "little")
         return data[:at] + field + data[at + width :]
 
     def _resize_frame(self, data: bytes) -> bytes:
         """Insert or delete, and adjust the earlier bytes that look like the lengths around it."""
         random = self.random
-        at, choice = int(random() * (len(data) + 1)), random()
+        at, choice = floor(random() * (len(data) + 1)), random()
         new = self._filler() if choice < 0.4 else self._donor() if choice < 0.7 else b""
-        cut = 0 if new else min(len(data) - at, 1 + int(random() * 4))
+        cut = 0 if new else min(len(data) - at, 1 + floor(random() * 4))
         head = bytearray(data[:at])
         for index in range(max(0, at - 64), at):
             frame_end = index + 1 + head[index]
@@ -224,8 +261,18 @@ class TextMutator:
     def _nest_frame(self, data: bytes) -> bytes:
         """Keep a header, and follow it with the length of other inputs and those inputs."""
         body = self._donor() if self.random() < 0.6 else self._donor() + self._donor()
-        header = data[: 1 + int(self.random() ** 2 * len(data))]
+        header = data[: 1 + floor(self.random() ** 2 * len(data))]
         return b"%b%c%b" % (header, len(body) & 255, body)
+
+
+def is_binary(data: bytes) -> bool:
+    return bool(_CONTROL_BYTE.search(data)) or (len(data) < 4 and not data.isascii())
+
+
+def _next_occurrence(text: Any, part: Any, fraction: float) -> int:
+    """The first from that far into the text, going round if need be; -1 if there is none."""
+    at: int = text.find(part, floor(fraction * (len(text) + 1)))
+    return at if at >= 0 else text.find(part)
 
 
 def _weighted(weights: dict[Change, int]) -> list[Change]:

@@ -98,8 +98,9 @@ class Network(nn.Module):
             lead_log_probs[rows, picks],
             spelt,
             spread + entropy(lead_log_probs),
-            self.value(before).squeeze(-1),
-            self.value(context).squeeze(-1),
+            # Detached, because the critic's noisy gradients undo what imitation has taught.
+            self.value(before.detach()).squeeze(-1),
+            self.value(context.detach()).squeeze(-1),
         )
 
     @torch.no_grad()

@@ -1,4 +1,4 @@
-"""The `random` policy: the same leads and the same legal choices as a network, all equally likely."""
+"""The `random` policy: the same leads and legal choices as a network, all equally likely."""
 
 from random import Random
 

@@ -11,7 +11,7 @@ from gexplore.policy.network import Decision, Network, Scores
 from gexplore.training.arena import is_covered
 
 DISCOUNT = 0.9
-_VALUE_WEIGHT, _ENTROPY_WEIGHT = 5.0, 0.002
+_VALUE_WEIGHT, _ENTROPY_WEIGHT = 1.0, 0.002
 
 
 @dataclass(slots=True)
@@ -57,10 +57,12 @@ def actor_critic_loss(network: Network, rollouts: Sequence[Rollout]) -> Tensor:
     scores: Scores = network.score([rollout.decisions for rollout in rollouts])
     returns = torch.tensor([value for rollout in rollouts for value in rollout.returns()])
     before, after = returns - scores.value_before, returns - scores.value_after
-    scale = after.detach().square().mean().sqrt() + 1e-3
-    actor = (
-        -(before.detach() * scores.lead_log_prob + after.detach() * scores.spelling_log_prob)
-        / scale
-    )
+    actor = -_standardised(before) * scores.lead_log_prob
+    actor = actor - _standardised(after) * scores.spelling_log_prob
     critic = before.square() + after.square()
     return (actor + _VALUE_WEIGHT * critic - _ENTROPY_WEIGHT * scores.entropy).mean()
+
+
+def _standardised(advantages: Tensor) -> Tensor:
+    centred = advantages.detach() - advantages.detach().mean()
+    return centred / (centred.square().mean().sqrt() + 1e-3)

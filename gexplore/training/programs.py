@@ -3,12 +3,52 @@
 from collections.abc import Callable
 from random import Random
 
-_NAMES = (
-    "amount code count data depth entry field flags header height index items key kind label level "
-    "limit line mode name number offset options path payload price rate score size state status "
-    "tag text token total unit value version weight width word"
-).split()
-_TYPES = ("int",) * 7 + ("str",) * 4 + ("float", "bool", "bytes", "list[int]", "list[str]")
+_NAMES = [
+    "amount",
+    "code",
+    "count",
+    "data",
+    "depth",
+    "entry",
+    "field",
+    "flags",
+    "header",
+    "height",
+    "index",
+    "items",
+    "key",
+    "kind",
+    "label",
+    "level",
+    "limit",
+    "line",
+    "mode",
+    "name",
+    "number",
+    "offset",
+    "options",
+    "path",
+    "payload",
+    "price",
+    "rate",
+    "score",
+    "size",
+    "state",
+    "status",
+    "tag",
+    "text",
+    "token",
+    "total",
+    "unit",
+    "value",
+    "version",
+    "weight",
+    "width",
+    "word",
+]
+_TYPES: tuple[str, ...] = (
+    ("int",) * 7 + ("str",) * 4 + ("float", "bool", "bytes", "list[int]", "list[str]")
+)
 _TYPES += ("dict[str, int]", "int | None", "str | None", "tuple[int, int]")
 _ORDERS = ("<", "<=", ">", ">=")
 
@@ -44,7 +84,7 @@ class _Writer:
     def _block(self, free: list[str], depth: int) -> list[str]:
         """`free` are the parameters that no enclosing condition has pinned down."""
         rng = self._rng
-        lines = []
+        lines: list[str] = []
         while free and self._conditions_left > 0 and rng.random() < (0.2 if lines else 0.7):
             lines += self._statement(free, depth)
         returns = depth > 1 and rng.random() < 0.4
@@ -80,7 +120,8 @@ class _Writer:
             test = f"{helper}({name})"
         elif choice > 0.72 and rest:
             other = rest.pop(rng.randrange(len(rest)))
-            test = f"({test}) {rng.choice(('and', 'and', 'or'))} ({self._condition(other, self._types[other], [])})"
+            joint = rng.choice(("and", "and", "or"))
+            test = f"({test}) {joint} ({self._condition(other, self._types[other], [])})"
             self._conditions_left -= 1
         if depth and rng.random() < 0.1:
             return [*lines, f"if not ({test}):", "    return -1"]
@@ -108,7 +149,8 @@ class _Writer:
             return self._condition(f"{name}[{rng.randint(0, 1)}]", "int", [])
         peers = [other for other in others if self._types[other] == kind]
         if peers and kind in ("int", "str", "float") and rng.random() < 0.12:
-            return f"{name} {rng.choice(('==', '==', '>', '<')) if kind != 'str' else '=='} {rng.choice(peers)}"
+            relation = rng.choice(("==", "==", ">", "<")) if kind != "str" else "=="
+            return f"{name} {relation} {rng.choice(peers)}"
         forms: dict[str, Callable[[str, str], list[str]]] = {
             "bool": lambda name, kind: [name, f"not {name}"],
             "int": self._number_tests,

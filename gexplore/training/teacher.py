@@ -1,4 +1,4 @@
-"""Demonstrations: search tries actions for real, and the best is written down as the one to take."""
+"""Demonstrations: search tries actions for real, and the best is noted as the one to take."""
 
 from collections.abc import Iterable, Iterator
 from random import Random

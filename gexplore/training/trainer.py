@@ -27,19 +27,21 @@ from gexplore.training.programs import branching_function
 
 _EPISODE_STEPS = (5, 5, 5, 3, 8)
 _BATCH_EPISODES = 8
+_CRITIC_RATE = 2e-3
+_CRITIC_HEAD_START = 10  # rounds, over which the actor's rate rises from nothing
 _REMEMBERED_EPISODES = 6000
-_REHEARSAL_WEIGHT = 0.15  # of imitation during reinforcement, which never plays a campaign
+_REHEARSAL_WEIGHT = 0.3  # of imitation during reinforcement, which never plays a campaign
 
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    imitation: int = 250  # rounds
-    reinforcement: int = 250
+    imitation: int = 160  # rounds
+    reinforcement: int = 120
     programs: int = 48  # new ones in each round
     seed: int = 0
     passes: int = 4  # how often a demonstration is learnt from, on average
     imitation_rate: float = 2e-3
-    reinforcement_rate: float = 2e-4
+    reinforcement_rate: float = 1.5e-4
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +57,9 @@ class Round:
 def train(
     out: str | os.PathLike[str],
     recipe: Recipe = Recipe(),
-    on_round: Callable[[Round], None] = lambda round: None,  # noqa: B008
+    on_round: Callable[[Round], None] = lambda round: None,
 ) -> None:
-    """Write a checkpoint to `out`. If an earlier call was interrupted, go on from where it got to."""
+    """Write a checkpoint to `out`. After an interruption, go on from the last finished round."""
     path = Path(out)
     prepare_file(path)
     threads = torch.get_num_threads()
@@ -86,8 +88,11 @@ class _Trainer:
         self._network = (
             restore_network(saved, SCHEMA) if saved else untrained_network(SCHEMA, recipe.seed)
         )
+        named = list(self._network.named_parameters())
+        actor = [parameter for name, parameter in named if not name.startswith("value.")]
+        critic: dict[str, Any] = {"params": self._network.value.parameters(), "lr": _CRITIC_RATE}
         self._optimiser = torch.optim.AdamW(
-            self._network.parameters(), betas=(0.9, 0.99), foreach=True
+            [{"params": actor}, critic], betas=(0.9, 0.99), foreach=True
         )
         if saved:
             self.finished, self._decisions = (
@@ -108,9 +113,9 @@ class _Trainer:
             warm_up = min(1, (self.finished + 1) / 3)
             rate = recipe.imitation_rate * warm_up * _cosine(self.finished / recipe.imitation)
         else:
-            rate = recipe.reinforcement_rate * _cosine(
-                (self.finished - recipe.imitation) / recipe.reinforcement
-            )
+            done = self.finished - recipe.imitation
+            warm_up = min(1, (done + 1) / _CRITIC_HEAD_START) ** 2
+            rate = recipe.reinforcement_rate * warm_up * _cosine(done / recipe.reinforcement)
         self._optimiser.param_groups[0]["lr"] = rate
         losses, coverage = (self._imitate if imitating else self._reinforce)(seeds, rng)
         self.finished += 1
@@ -138,7 +143,7 @@ class _Trainer:
         return [self._update(self._rehearsal(rng)) for _ in range(batches)], coverage
 
     def _demonstrate_campaigns(self, seeds: list[str], rng: Random) -> None:
-        for generate, share in ((parser_function, 8), (branching_function, 24)):
+        for generate, share in ((parser_function, 4), (branching_function, 24)):
             with arena(generate, seeds[::share], mutation=True) as worlds:
                 self._demonstrations += [teacher.campaign(world, rng) for world in worlds]
 

@@ -41,6 +41,7 @@ _ENTRY_CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     "os.symlink": ((1, 2),),
     "shutil.rmtree": ((0, 1),),
 }
+_Rule = Callable[[str, tuple[Any, ...]], None]
 _LISTINGS = ("os.listdir", "os.scandir")
 _PROCESSES = ("os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen")
 _ADDRESSED = ("socket.bind", "socket.connect", "socket.sendmsg", "socket.sendto")
@@ -113,8 +114,8 @@ class Containment:
                     else:
                         yield entry.path, landlock.READ
 
-    def _rules(self) -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
-        rules = {"open": self._check_open, "os.kill": self._check_signal}
+    def _rules(self) -> dict[str, _Rule]:
+        rules: dict[str, _Rule] = {"open": self._check_open, "os.kill": self._check_signal}
         rules |= {"os.killpg": self._check_signal, "resource.prlimit": self._check_signal}
         rules |= dict.fromkeys(_CHANGES | _ENTRY_CHANGES, self._check_change)
         rules |= dict.fromkeys(_LISTINGS, self._check_listing)

@@ -78,7 +78,7 @@ def _repairing(
     before: Gaps,
     site: int,
 ) -> tuple[Input, Gaps] | None:
-    """Measure the input, after mending the equality that it broke if it no longer gets to `site`."""
+    """Measure the input. If it no longer gets to `site`, first mend the equality that it broke."""
     if input is None:
         return None
     gaps = measure(input)

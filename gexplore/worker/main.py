@@ -56,6 +56,7 @@ def _serve(channel: Channel, journal: Journal) -> None:
     _limit_memory(setup.memory_bytes)
     signal.signal(NUDGE, target.on_nudge)
     gc.freeze()  # collections need not look at what was imported ever again
+    gc.set_threshold(5000)
     channel.send("ready", [entry.to_plain() for entry in target.entries.values()], target.skipped)
     while True:
         jobs, shared = channel.receive()

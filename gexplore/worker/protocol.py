@@ -5,12 +5,13 @@ A worker speaks when it has found something and when a batch is done, never once
 """
 
 import marshal
+import math
 import mmap
 import os
 import signal
 from typing import Any, NamedTuple
 
-from gexplore.inputs.values import Input, Value
+from gexplore.inputs.values import Input, Text, Value
 
 MAX_INPUT_BYTES = 16 << 20
 MAX_MESSAGE_BYTES = 1 << 30
@@ -53,6 +54,10 @@ class Job(NamedTuple):
     seed: int = 0
     goal: int = 0  # the site to descend on
     focus: tuple[Value, ...] = ()  # constants to favour
+    swaps: tuple[tuple[Text, Text], ...] = ()  # replacements to favour
+    seconds: float = math.inf  # it ends at this or at `executions`, whichever comes first
+    growth: int = 0  # how much longer than its parent a mutant's text may be
+    trims: bool = False  # whether to spend executions on making a find smaller
 
 
 class Failure(NamedTuple):

@@ -7,7 +7,9 @@ does find something is run once more, traced, to learn all about it.
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from random import Random
+from time import perf_counter
 
 from gexplore.inputs.mutation import Mutator
 from gexplore.inputs.shapes import slots
@@ -34,7 +36,7 @@ MAX_TRIMS = 40
 _MAX_REMEMBERED_PATHS = 200_000
 # A feature is a probe's id times 16, plus one of these: how often it was hit, or that it failed.
 _BUCKETS = [0, 0, 1, 2, *[3] * 4, *[4] * 8, *[5] * 16]
-_MANY_HITS, _FAILED, _DISTANCE = 6, 7, 8
+_MANY_HITS, _FAILED = 6, 7
 
 
 class _Spent(Exception):
@@ -52,7 +54,7 @@ class Search:
         self._features: set[int] = set()
         self._paths: set[int] = set()
         self._failures: set[object] = set()
-        self._job, self._index, self._left = Job(()), 0, 0
+        self._job, self._index, self._left, self._until = Job(()), 0, 0, 0.0
 
     def absorb(self, shared: list[tuple[Input, frozenset[int]]]) -> None:
         """Take in what other workers, or this one's predecessors, have found."""
@@ -62,6 +64,7 @@ class Search:
     def perform(self, index: int, job: Job) -> int:
         """Carry out the job, and return the executions that it took."""
         self._job, self._index, self._left = job, index, job.executions
+        self._until = perf_counter() + job.seconds
         self._rng.seed(job.seed)
         self._target.wants_fresh_messages = job.tactic == MEASURE
         try:
@@ -86,30 +89,33 @@ class Search:
 
     def _mutate(self, job: Job) -> None:
         extra = self._rng.sample(self._dictionary, min(len(self._dictionary), 16))
-        self._mutator.focus((*job.focus, *extra))
+        self._mutator.focus((*job.focus, *extra), job.swaps)
+        self._mutator.limit_texts(size(job.input) + job.growth)
         self._probes.watch(job.watch)
-        execute, log = self._target.execute, self._probes.log
-        for input in self._target.mutants(self._mutator, job.input):
-            self._left -= 1
-            failure = execute(input)
+        target = self._target
+        mutants = target.mutants(self._mutator, job.input)
+        while self._left > 0:
+            before = target.runs
+            input, failure = target.execute_until_news(
+                job.input[0], islice(mutants, self._left), self._until
+            )
+            self._left -= target.runs - before
             if failure is not None:
                 self._note_failure(input, failure)
-            if log:
+            if self._probes.log:
                 self._consider(input, failure, job.watch)
-            if self._left <= 0:
+            if perf_counter() > self._until:
                 return
 
     def _descend(self, job: Job) -> None:
         self._probes.watch(OPERANDS)
 
         def measure(input: Input) -> dict[int, float]:
+            if perf_counter() > self._until:
+                raise _Spent
             failure = self._run(input)
             gaps = self._tracer.gaps()
-            closer = set()
-            if job.goal in gaps:  # coarse, so that a long approach keeps few inputs
-                nearness = int(abs(gaps[job.goal])).bit_length() // 4
-                closer = {hash((job.goal, far)) << 4 | _DISTANCE for far in range(nearness, 20)}
-            self._consider(input, failure, OPERANDS, closer)
+            self._consider(input, failure, OPERANDS)
             return gaps
 
         shape = self._target.entries[job.input[0]].shape
@@ -131,28 +137,29 @@ class Search:
             self._failures.add(failure.signature)
             self._channel.send("failed", self._index, input, tuple(failure))
 
-    def _consider(
-        self, input: Input, failure: Failure | None, watch: int, extra: set[int] | None = None
-    ) -> None:
+    def _consider(self, input: Input, failure: Failure | None, watch: int) -> None:
         """Report the execution that has just ended if anything in it is new."""
         if failure is not None and failure.kind != "exception":
             return  # how far it got depends on the clock or on the machine
         features = self._new_features(failure is not None, watch)
-        if extra and failure is None:
-            features |= extra - self._features
         if not features:
             return
         probes = set(self._probes.log)
-        if watch < OPERANDS and self._left > 0:
-            branches = {feature >> 4 for feature in features if not feature & 15}
-            if branches and failure is None:
+        branches = {feature >> 4 for feature in features if not feature & 15}
+        may_trim = branches and failure is None and self._job.trims and self._left > 1
+        if self._left > 0 and (watch < OPERANDS or may_trim):
+            if may_trim:
+                whole = input
                 input = self._trimmed(input, branches)
-                probes, features = branches, {probe << 4 for probe in branches}
+                probes, features = branches, {probe << 4 for probe in branches} - self._features
             self._probes.watch(OPERANDS)
             failure = self._run(input)
             probes.update(self._probes.log)  # a target with state may not go the same way twice
             features |= self._new_features(failure is not None, OPERANDS)
             self._report(input, probes, features, failure is not None, traced=True)
+            if may_trim and input is not whole:
+                # Trimming often cuts off an ending that made the input valid.
+                self._mutator.add_donor(self._target.entries[whole[0]].shape, whole)
             self._probes.watch(watch)
         else:
             self._report(input, probes, features, failure is not None, watch == OPERANDS)
@@ -176,7 +183,7 @@ class Search:
             if hits > 1:
                 features.add(probe << 4 | (_BUCKETS[hits] if hits < 32 else _MANY_HITS))
         if watch == OPERANDS:
-            features |= self._tracer.marks()
+            features |= self._tracer.marks(self._probes.is_covered)
         return features - self._features
 
     def _trimmed(self, input: Input, branches: set[int]) -> Input:

@@ -8,5 +8,5 @@ SOURCE = ("wave",)
 
 
 def target(data: bytes) -> None:
-    with contextlib.suppress(Exception):
-        wave.open(io.BytesIO(data)).readframes(4)
+    with contextlib.suppress(Exception), wave.open(io.BytesIO(data)) as sound:
+        sound.readframes(4)

@@ -33,7 +33,10 @@ main(*map(int, sys.argv[2:]))
 
 class PythonProgram:
     def __init__(
-        self, arguments: Sequence[str], sources: Sequence[str] = (), python: str | None = None
+        self,
+        arguments: Sequence[str],
+        sources: Sequence[str] = (),
+        python: str | os.PathLike[str] | None = None,
     ) -> None:
         if not arguments:
             raise UsageError("Name a target: a file, file.py::function, a module or a folder.")
@@ -51,7 +54,12 @@ class PythonProgram:
         self.project = str(root)
         self.targets = tuple((t.module, str(t.file or ""), t.function) for t in found)
         self.sources = tuple(map(_source, sources))
-        self.command = [interpreter(python, root), "-c", _BOOTSTRAP, str(_PACKAGE)]
+        self.command = [
+            interpreter(None if python is None else os.fspath(python), root),
+            "-c",
+            _BOOTSTRAP,
+            str(_PACKAGE),
+        ]
         inherited = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
         paths = [*(t.import_path for t in found), *map(os.path.abspath, inherited)]
         self.import_paths = tuple(dict.fromkeys(map(str, paths)))

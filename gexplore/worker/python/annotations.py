@@ -55,7 +55,8 @@ class ShapeReader:
     def shape_of(self, hint: Any, depth: int = 0, hashable: bool = False) -> Shape:
         if isinstance(hint, str | typing.ForwardRef):
             try:
-                hint = eval(getattr(hint, "__forward_arg__", hint), dict(self._namespace))
+                source = hint if isinstance(hint, str) else hint.__forward_arg__
+                hint = eval(source, dict(self._namespace))
             except Exception:  # a name that only a type checker sees costs the hint, no more
                 hint = Any
             if isinstance(hint, str):

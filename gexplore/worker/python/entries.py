@@ -1,5 +1,6 @@
 """Find a module's entry points, and call them with inputs."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -16,7 +17,7 @@ Caller = Callable[[Input], Any]
 
 
 def public_functions(module: ModuleType) -> Iterator[tuple[str, Any]]:
-    """Those in `__all__`, if there is one, and those that the module defines under a public name."""
+    """Those that the module defines under a public name, and those in its `__all__`."""
     exported = getattr(module, "__all__", ())
     package = module.__name__.partition(".")[0]
     for name, value in list(vars(module).items()):
@@ -35,10 +36,8 @@ def public_functions(module: ModuleType) -> Iterator[tuple[str, Any]]:
 def harness_entry(name: str, function: Any) -> Entry:
     """A harness takes bytes, unless its annotations ask for something else."""
     entry = None
-    try:
+    with contextlib.suppress(Unsupported, ValueError):
         entry = function_entry(name, function)
-    except (Unsupported, ValueError):
-        pass
     if entry and not entry.guessed and entry.parameters:
         return entry._replace(harness=True)
     return bytes_harness(name)
@@ -100,7 +99,8 @@ def caller(entry: Entry, function: Any) -> Caller:
         return lambda input: function(input[1])
 
     def call(input: Input) -> Any:
-        arguments, keywords = [], {}
+        arguments: list[Any] = []
+        keywords: dict[str, Any] = {}
         for index, name in enumerate(entry.parameters):
             value = input[index + 1]
             if value is OMITTED:

@@ -204,6 +204,8 @@ class FactReader:
         elif type(key) is int and type(container) is Table and kind == "subscript":
             if not -container.size <= key < container.size:
                 self._want(site, "equal", container.size, [abs(key) + (key >= 0)])
+                if not is_fixed and container.size:
+                    self._want_number(site, key, [0])
             elif not is_fixed:
                 self._want_number(site, key, [container.size])
 
@@ -237,10 +239,8 @@ class FactReader:
         elif type(receiver) is Table and first is not None:
             if receiver.kind is dict or name in ("index", "count"):
                 self._look_up(site, receiver, first, False)
-        elif type(receiver) is Stream and name == "read":
-            self._cursor = receiver.position
-            if type(first) is int and receiver.position + first > len(receiver.content):
-                self._want(site, "length", receiver.content, [receiver.position + first])
+        elif type(receiver) is Stream and name in ("read", "seek"):
+            self._stream(site, name, receiver, first)
         elif type(receiver) is struct.Struct:
             self._unpack(site, receiver.format, *arguments[:2])
         elif name in operations.UNPACKS:
@@ -254,8 +254,17 @@ class FactReader:
         else:
             self._function(site, name, arguments)
 
+    def _stream(self, site: int, name: str, stream: Stream, amount: Any) -> None:
+        """Going past the end is mended by a longer text, or by a smaller number."""
+        self._cursor = stream.position
+        start, size = stream.position if name == "read" else 0, len(stream.content)
+        if type(amount) is int and start + abs(amount) > size:
+            self._want(site, "length", stream.content, [start + abs(amount)])
+            if amount > 1:
+                self._want_number(site, amount, [max(size - start, 0) // 2, 1, 0])
+
     def _function(self, site: int, name: str, arguments: list[Any]) -> None:
-        first, second = [*arguments, None, None][:2]
+        first, second = _first_two(arguments)
         if name == "len" and type(first) in _TEXTS:
             self._origins[len(first)] = lambda at, wants, _: self._want(
                 at, "length", first, [want for want in wants if type(want) is int]
@@ -275,7 +284,7 @@ class FactReader:
             self._look_up(site, first, second, False)
 
     def _text_method(self, site: int, name: str, text: Any, arguments: list[Any]) -> None:
-        first, start = [*arguments, None, None][:2]
+        first, start = _first_two(arguments)
         wants = [key for key in first.keys if key] if type(first) is Table else [first]
         wants = [bytes([want]) if type(want) is int else want for want in wants]
         if name in operations.TEXT_TESTS:
@@ -295,7 +304,7 @@ class FactReader:
     def _pattern(
         self, site: int, name: str, pattern: Value, flags: int, arguments: list[Any]
     ) -> None:
-        text, start = [*arguments[name.startswith("sub") :], None, None][:2]
+        text, start = _first_two(arguments[name.startswith("sub") :])
         if type(text) is not type(pattern) or len(text) > MAX_TEXT:
             return
         offset = type(start) is int and name != "split" and not name.startswith("sub")
@@ -315,6 +324,13 @@ class FactReader:
             self._want(site, "length", data, [offset + size])
             return
         fields = struct.unpack_from(layout, data, offset)
+        if any(type(field) is int and abs(field) > MAX_TEXT for field in fields):
+            # Sizes, counts and offsets lead nowhere until they are all small at once.
+            tame = [
+                [small if type(f) is int and abs(f) > 8 else f for f in fields] for small in (0, 1)
+            ]
+            packed = [struct.pack(layout, *values) for values in tame]
+            self._want(site, "equal", data[offset : offset + size], packed)
 
         def origin(index: int, site: int, wants: list[Value], depth: int) -> None:
             packed = [
@@ -337,6 +353,10 @@ class FactReader:
                 self._look_up(site, subject, details[0], True)
             elif kind == "item" and details[0] < len(subject.keys):
                 self._compare(site, "Eq", [subject.keys[details[0]], details[1]], (False, True))
+
+
+def _first_two(arguments: list[Any]) -> list[Any]:
+    return [*arguments, None, None][:2]
 
 
 def _matcher(pattern: Value, flags: int) -> Callable[..., Any]:

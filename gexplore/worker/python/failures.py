@@ -45,7 +45,7 @@ class Judge:
             (c.co_filename, line, c.co_name) for c, line in trail if c.co_filename in self._measured
         ]
         if isinstance(error, RecursionError) and frames:
-            # The stack may run out anywhere, so blame the cycle, by a member that is always the same.
+            # The stack may run out anywhere, so blame the cycle, always by the same member.
             counts = Counter(frames)
             cycle = [frame for frame, count in counts.items() if 8 * count > max(counts.values())]
             frames = frames[: frames.index(min(cycle)) + 1]

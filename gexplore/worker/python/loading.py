@@ -1,5 +1,6 @@
 """Import the targets and collect their entry points, or say in the user's terms why not."""
 
+import contextlib
 import importlib.util
 import sys
 import traceback
@@ -76,10 +77,8 @@ def _run_script(name: str, path: str, source: bytes, importer: Importer) -> Modu
     """A harness calls `atheris.Setup` from its `__main__` block."""
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__, module.__package__ = path, name.rpartition(".")[0] or None
-    try:
+    with contextlib.suppress(FuzzCalled):
         importer.execute(module, path, source)
-    except FuzzCalled:
-        pass
     return module
 
 

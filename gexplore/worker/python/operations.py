@@ -21,7 +21,15 @@ UNPACKS = frozenset({"unpack", "unpack_from"})
 BISECTS = frozenset({"bisect", "bisect_left", "bisect_right"})
 BUILTINS = frozenset({"float", "getattr", "hasattr", "int", "len"})
 _METHODS = (
-    TEXT_TESTS | SEARCHES | PREFIXES | SUFFIXES | MATCHES | LOOKUPS | UNPACKS | BISECTS | {"read"}
+    TEXT_TESTS
+    | SEARCHES
+    | PREFIXES
+    | SUFFIXES
+    | MATCHES
+    | LOOKUPS
+    | UNPACKS
+    | BISECTS
+    | {"read", "seek"}
 )
 _FUNCTIONS = BUILTINS | UNPACKS | BISECTS
 _DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)

@@ -50,6 +50,10 @@ class Probes:
             else:
                 self._covered_early.add(probe)
 
+    def is_covered(self, probe: int) -> bool:
+        file = self.files[file_key(probe)]
+        return not self._uncovered[armed_name(file.base)][probe - file.base]
+
     def overflowed(self) -> bool:
         """Whether the log is too long for its counts to be trusted: see `compact`."""
         return len(self.log) > MAX_COUNTED_HITS

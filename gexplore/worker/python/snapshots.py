@@ -54,7 +54,7 @@ def snapshot(value: Any, tables: dict[tuple[int, int], Table]) -> Any:
         if type(base) is not type:
             continue
         if base in _CONTAINERS:
-            key = (id(value), base.__len__(value))  # type: ignore[attr-defined]
+            key = (id(value), base.__len__(value))
             if key[1] <= 16:  # small ones come and go, so their ids say nothing
                 return _table(value, base, key[1])
             if key not in tables:

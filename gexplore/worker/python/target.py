@@ -1,8 +1,10 @@
 """The loaded Python target: call it on an input, and say how the call ended."""
 
 import marshal
+import math
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
+from time import perf_counter
 from types import FrameType
 
 from gexplore.errors import TargetError
@@ -56,7 +58,6 @@ class Target:
         self._judge = Judge(self._importer.modules)
         self._callers: dict[str, Caller] = {}
         self._harvested: set[str] = set()
-        self._runs = 0
         self._lasting_frames: tuple[int, list[FrameType]] = (0, [])
         self._hang: Failure | None = None
         self._ballast = bytes(_BALLAST)
@@ -65,40 +66,58 @@ class Target:
             self._callers[entry.name] = caller(entry, function)
 
     def execute(self, input: Input) -> Failure | None:
-        """Afterwards `probes.log` holds what the call reached. Every line here is on the hot path."""
-        note = marshal.dumps(input)
-        self._memory[HEADER : HEADER + len(note)] = note
-        probes, counters = self.probes, self._counters
-        if probes.level == OPERANDS:
-            self.tracer.reset()
-            FuzzedDataProvider.handouts = self.tracer.handouts
-        elif FuzzedDataProvider.handouts is not None:
-            FuzzedDataProvider.handouts = None
-        probes.log.clear()
-        blocked = self._containment.attempts
-        counters[RUNS] = counters[BUSY] = self._runs = self._runs + 1
-        try:
+        """Afterwards `probes.log` holds what the call reached."""
+        return self.execute_until_news(input[0], (input,))[1]
+
+    def execute_until_news(
+        self, name: str, inputs: Iterable[Input], deadline: float = math.inf
+    ) -> tuple[Input, Failure | None]:
+        """Call an entry point until an input fires a probe or fails, or the time or inputs run out.
+
+        Returns the last input. This is the hot loop: every line in it shows in the rate.
+        """
+        memory, counters, log = self._memory, self._counters, self.probes.log
+        call, containment, runs = self._callers[name], self._containment, self.runs
+        seek, write, dumps = memory.seek, memory.write, marshal.dumps
+        is_traced = self.probes.level == OPERANDS
+        FuzzedDataProvider.handouts = self.tracer.handouts if is_traced else None
+        failure = None
+        log.clear()
+        for input in inputs:
+            seek(HEADER)
+            write(dumps(input))
+            if is_traced:
+                self.tracer.reset()
+            blocked = containment.attempts
+            counters[RUNS] = counters[BUSY] = runs = runs + 1
             try:
-                result = self._callers[input[0]](input)
-                if result is not None:
-                    finish(result)
-                failure = None
-            except BaseException as error:
-                if isinstance(error, MemoryError):
-                    self._ballast = b""
-                failure = self._judge.failure(
-                    error, self.entries[input[0]], self.wants_fresh_messages
-                )
-                if self._containment.attempts != blocked or isinstance(error, PermissionError):
-                    failure = None  # our doing, not the target's
-            counters[BUSY] = 0
-        except _OutOfTime:
-            counters[BUSY] = 0
+                try:
+                    result = call(input)
+                    if result is not None:
+                        finish(result)
+                except BaseException as error:
+                    failure = self._failure(error, name, containment.attempts != blocked)
+                counters[BUSY] = 0
+            except _OutOfTime:
+                counters[BUSY] = 0
+            if log or failure or self._hang or perf_counter() > deadline:
+                break
         if self._hang is not None:
             failure, self._hang, self._lasting_frames = self._hang, None, (0, [])
         elif not self._ballast:
             self._ballast = bytes(_BALLAST)
-        return failure
+        return input, failure
+
+    def _failure(self, error: BaseException, name: str, was_blocked: bool) -> Failure | None:
+        if isinstance(error, MemoryError):
+            self._ballast = b""
+        if was_blocked or isinstance(error, PermissionError):
+            return None  # our doing, not the target's
+        return self._judge.failure(error, self.entries[name], self.wants_fresh_messages)
+
+    @property
+    def runs(self) -> int:
+        return self._counters[RUNS]
 
     def on_nudge(self, signal_number: int, frame: FrameType | None) -> None:
         """The coordinator signals every so often while one call goes on."""
@@ -112,9 +131,9 @@ class Target:
             return
         # Helpers come and go. The innermost frame that was there all along holds the loop.
         call, earlier = self._lasting_frames
-        if call == self._runs:
+        if call == self.runs:
             stack = [now for now, before in zip(stack, earlier, strict=False) if now is before]
-        self._lasting_frames = (self._runs, stack)
+        self._lasting_frames = (self.runs, stack)
         if self._counters[CONDEMNED] == busy:
             frames = [(f.f_code.co_filename, f.f_lineno, f.f_code.co_name) for f in stack]
             own = [where for where in frames if where[0] in self._importer.modules]
@@ -138,7 +157,7 @@ class Target:
 
     def _custom_mutants(self, mutator: Mutator, parent: Input) -> Iterator[Input]:
         atheris, texts, rng = self._atheris, mutator.texts[bytes], mutator.rng
-        atheris.mutate = lambda data: texts.mutate(data, texts.changes_for(data))
+        atheris.mutate = texts.mutate
         name, limit = parent[0], mutator.max_length
         while True:
             data = parent[1]
@@ -158,7 +177,7 @@ class Target:
                 yield (name, data)
 
 
-_EXECUTE = Target.execute.__code__
+_EXECUTE = Target.execute_until_news.__code__
 
 
 def _outward(frame: FrameType | None) -> Iterator[FrameType]:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from random import Random
 from typing import Any
 
@@ -13,7 +14,8 @@ from gexplore.worker.python.snapshots import Table, snapshot
 
 MAX_RECORDS = 4000
 MAX_MARKS = 24  # for each site, so that a cache or a user's dict cannot flood the corpus
-_MARK = 9
+_CLOSER, _FOUND_KEY, _REACHED = 8, 9, 10  # kinds of feature, beside those of `search`
+_FAR = 72
 
 
 class Tracer:
@@ -21,6 +23,7 @@ class Tracer:
         self.records: list[list[Any]] = []  # a site, then its operands; in order of completion
         self.handouts: list[Handout] = []  # what a FuzzedDataProvider gave the harness
         self._sites: dict[int, tuple[str, Any]] = {}  # kind and detail
+        self._conditions: dict[int, int] = {}  # the true branch that a comparison decides
         self._open: dict[int, list[Any]] = {}
         self._tables: dict[tuple[int, int], Table] = {}
         self._marks: set[int] = set()
@@ -28,9 +31,11 @@ class Tracer:
         self._learnt: set[tuple[Any, ...]] = set()
 
     def register(self, file: FileMap) -> None:
-        for index, (kind, *_, detail) in enumerate(file.sites):
+        for index, (kind, *_, condition, detail) in enumerate(file.sites):
             if kind not in PROBE_KINDS:
                 self._sites[file.base + index] = (kind, detail)
+            if kind == "compare" and condition >= 0:
+                self._conditions[file.base + index] = file.base + condition
 
     def reset(self) -> None:
         self.records.clear()
@@ -45,9 +50,9 @@ class Tracer:
             plain = kind is str or kind is int or kind is bytes or kind is float
             seen = value if plain else snapshot(value, self._tables)
             if place == 0:
-                record = self._open[site] = [site, seen]
+                self._open[site] = [site, seen]
                 # An operation that waits for more operands is listed after those inside them.
-                self.records.append(record)
+                self.records.append(self._open[site])
             elif (record := self._open.get(site)) is not None and len(record) == place + 1:
                 record.append(seen)
                 if self.records[-1] is not record:
@@ -72,8 +77,23 @@ class Tracer:
         self._learnt.add(key)
         return True
 
-    def marks(self) -> set[int]:
-        """Features for the keys that look-ups found: a new keyword need not take a new branch."""
+    def marks(self, is_covered: Callable[[int], bool]) -> set[int]:
+        """Features for progress that takes no new branch."""
+        reached = {record[0] for record in self.records}  # an exception may cut a block short
+        marks = self._keys_found() | {site << 4 | _REACHED for site in reached}
+        undecided = {
+            site
+            for site in reached & self._conditions.keys()
+            if not (is_covered(self._conditions[site]) and is_covered(self._conditions[site] + 1))
+        }
+        for site, gap in self.gaps(undecided).items():
+            # Being this close counts as having been at every greater distance too.
+            bits = min(int(abs(gap)).bit_length(), _FAR)
+            nearest = bits if bits < 8 else 7 + bits // 8
+            marks.update(hash((site, far)) << 4 | _CLOSER for far in range(nearest, 7 + _FAR // 8))
+        return marks
+
+    def _keys_found(self) -> set[int]:
         marks = set()
         for record in self.records:
             if len(record) < 3:
@@ -84,7 +104,7 @@ class Tracer:
             elif type(table) is not Table or table.kind is not dict:
                 continue
             if type(key) in (str, bytes, int) and table.size > 2 and key in table.keys:
-                mark = hash((site, key)) << 4 | _MARK
+                mark = hash((site, key)) << 4 | _FOUND_KEY
                 if mark not in self._marks and self._marks_at[site] < MAX_MARKS:
                     self._marks.add(mark)
                     self._marks_at[site] += 1
@@ -92,10 +112,11 @@ class Tracer:
                     marks.add(mark)
         return marks
 
-    def gaps(self) -> dict[int, float]:
+    def gaps(self, only: set[int] | None = None) -> dict[int, float]:
         """How far each numeric comparison was from equal, and each divisor from zero, at best."""
         gaps: dict[int, float] = {}
-        for site, *operands in self._completed():
+        records = self._completed() if only is None else [r for r in self.records if r[0] in only]
+        for site, *operands in records:
             kind = self._sites[site][0]
             if kind == "divide":
                 operands = [operands[-1], 0]
