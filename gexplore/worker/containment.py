@@ -42,6 +42,7 @@ _ENTRY_CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     "shutil.rmtree": ((0, 1),),
 }
 _Rule = Callable[[str, tuple[Any, ...]], None]
+_UNAUDITED = ("open", "mkfifo", "mknod")
 _LISTINGS = ("os.listdir", "os.scandir")
 _PROCESSES = ("os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen")
 _ADDRESSED = ("socket.bind", "socket.connect", "socket.sendmsg", "socket.sendto")
@@ -96,7 +97,22 @@ class Containment:
         sys.addaudithook(audit)
         if not self._setup.allow_subprocess:  # multiprocessing calls this with no audit event
             _posixsubprocess.fork_exec = lambda *a: self._block("process", str(a[0]))  # type: ignore[assignment]
+        for name in _UNAUDITED:
+            self._guard(name)
         return protection
+
+    def _guard(self, name: str) -> None:
+        """Check a function whose audit event is missing, or leaves out the folder's descriptor."""
+        unguarded = getattr(os, name)
+
+        def guarded(path: Any, *rest: Any, dir_fd: int | None = None, **options: Any) -> Any:
+            if dir_fd is not None or name != "open":
+                flags = (*rest, options.get("flags", 0))[0] if name == "open" else os.O_CREAT
+                self._check_open("open", (_resolve(path, dir_fd), None, flags))
+            return unguarded(path, *rest, dir_fd=dir_fd, **options)
+
+        setattr(os, name, guarded)
+        os.supports_dir_fd.add(guarded)
 
     def _grants(self) -> Iterator[tuple[str, int]]:
         yield from ((path, landlock.READ_AND_WRITE) for path in (*self._writable, *_DEVICES))

@@ -29,6 +29,7 @@ from gexplore.worker.protocol import (
     Job,
     Setup,
 )
+from gexplore.worker.python.marks import Marks
 from gexplore.worker.python.target import Target
 
 CALL_COST = 20  # of a call that hits no probe, in probes
@@ -47,6 +48,7 @@ class Search:
     def __init__(self, target: Target, channel: Channel, setup: Setup) -> None:
         self._target, self._channel = target, channel
         self._probes, self._tracer = target.probes, target.tracer
+        self._marks = Marks(target.tracer, target.probes.is_covered)
         self._rng = Random()
         self._mutator = Mutator(self._rng, setup.max_length)
         self._mutator.learn(setup.dictionary)
@@ -183,7 +185,7 @@ class Search:
             if hits > 1:
                 features.add(probe << 4 | (_BUCKETS[hits] if hits < 32 else _MANY_HITS))
         if watch == OPERANDS:
-            features |= self._tracer.marks(self._probes.is_covered)
+            features |= self._marks.of_last_trace()
         return features - self._features
 
     def _trimmed(self, input: Input, branches: set[int]) -> Input:

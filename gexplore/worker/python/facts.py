@@ -84,14 +84,19 @@ class FactReader:
                 for index in range(len(operands) - 1):
                     pair = slice(index, index + 2)
                     self._compare(site, detail[0][index], operands[pair], detail[1][pair])
+                if len(operands) == 3 and all(type(number) in _NUMBERS for number in operands):
+                    low, between, high = operands
+                    self._want_number(site, between, [type(between)((low + high) / 2)])
             elif kind == "call":
                 self._call(site, detail, operands[0], operands[1:])
             elif kind == "match":
                 self._match(site, detail, operands[0])
             elif kind == "nonzero" and type(operands[0]) is int:
                 self._want_number(site, operands[0], [0] if operands[0] else [1, -1])
-            elif kind in ("subscript", "slice") and len(operands) == 2:
-                self._subscript(site, kind, bool(detail), *operands)
+            elif kind == "slice":
+                self._slice(site, detail, operands[0], operands[1:])
+            elif kind == "subscript" and len(operands) == 2:
+                self._subscript(site, detail, *operands)
             elif len(operands) == 2:
                 self._arithmetic(site, kind, *detail, *operands)
 
@@ -191,17 +196,28 @@ class FactReader:
         elif not key_is_fixed:
             self._want_number(site, key, list(table.keys))
 
-    def _subscript(self, site: int, kind: str, is_fixed: bool, container: Any, key: Any) -> None:
+    def _slice(self, site: int, has_ends: tuple[bool, bool], text: Any, ends: list[Any]) -> None:
+        if type(text) not in _TEXTS or not ends:
+            return
+        if has_ends[0]:
+            self._note_cut(text, ends[0])
+        if has_ends[1] and type(text) is bytes and type(ends[-1]) is int and ends[-1] > len(text):
+            self._want(site, "length", text, [ends[-1]])
+
+    def _note_cut(self, text: Any, at: Any) -> None:
+        if type(at) is int and 0 <= at <= len(text) and len(text) > 1:
+            self._cursor = at
+            if at < len(text):
+                self._cut_at[text[at]] = at
+
+    def _subscript(self, site: int, is_fixed: bool, container: Any, key: Any) -> None:
         if type(container) is Table and container.kind is dict:
             self._look_up(site, container, key, is_fixed)
         elif type(key) is int and type(container) in _TEXTS:
-            if 0 <= key <= len(container) and len(container) > 1:
-                self._cursor = key
-                if key < len(container):
-                    self._cut_at[container[key]] = key
-            if kind == "subscript" and key >= len(container):
+            self._note_cut(container, key)
+            if key >= len(container):
                 self._want(site, "length", container, [key + 1])
-        elif type(key) is int and type(container) is Table and kind == "subscript":
+        elif type(key) is int and type(container) is Table:
             if not -container.size <= key < container.size:
                 self._want(site, "equal", container.size, [abs(key) + (key >= 0)])
                 if not is_fixed and container.size:

@@ -50,11 +50,10 @@ def describe(node: ast.AST) -> Operation | None:
             return Operation("compare", operands, (names, tuple(map(_is_fixed, operands))))
     elif type(node) is ast.Subscript and type(node.ctx) is ast.Load:
         if type(node.slice) is ast.Slice:
-            return (
-                Operation("slice", [node.value, node.slice.lower], None)
-                if node.slice.lower
-                else None
-            )
+            ends = (node.slice.lower, node.slice.upper)
+            present = tuple(end is not None for end in ends)
+            operands = [node.value, *filter(None, ends)]
+            return Operation("slice", operands, present) if any(present) else None
         if type(node.slice) is not ast.Tuple:
             return Operation("subscript", [node.value, node.slice], _is_fixed(node.slice))
     elif type(node) is ast.BinOp:

@@ -111,8 +111,8 @@ class Target:
     def _failure(self, error: BaseException, name: str, was_blocked: bool) -> Failure | None:
         if isinstance(error, MemoryError):
             self._ballast = b""
-        if was_blocked or isinstance(error, PermissionError):
-            return None  # our doing, not the target's
+        if was_blocked or (isinstance(error, PermissionError) and error.errno):
+            return None  # our doing, or the kernel's on our behalf
         return self._judge.failure(error, self.entries[name], self.wants_fresh_messages)
 
     @property

@@ -1,0 +1,120 @@
+"""Every way that a call can go wrong is survived, told apart, deduplicated and shrunk."""
+
+from pathlib import Path
+
+import pytest
+
+import gexplore
+
+
+def test_an_exception_is_shrunk_and_shown_with_the_users_frames(explore):
+    report = explore("""
+        def _mean(values):
+            return sum(values) / (len(values) - 2)
+        def summarise(values: list[int], label: str = "x"):
+            return _mean(values)
+    """)
+    (finding,) = report.findings
+    assert (finding.kind, finding.exception) == ("exception", "ZeroDivisionError")
+    assert (finding.call, finding.location) == ("summarise(values=[0, 0])", "target.py:2")
+    assert [frame.function for frame in finding.traceback] == ["summarise", "_mean"]
+    assert finding.status == "confirmed"
+    assert Path(finding.input).is_file()
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind", "exception"),
+    [
+        ("os._exit(1)", "crash", "exit"),
+        ("ctypes.string_at(0)", "crash", "SIGSEGV"),
+        ("os.abort()", "crash", "SIGABRT"),
+        ("while True: pass", "hang", ""),
+        ("sum(itertools.repeat(1))", "hang", ""),
+        ("_stubborn()", "hang", ""),
+        ("time.sleep(1000)", "hang", ""),
+        ("bytearray(1 << 34)", "memory", "MemoryError"),
+        ("[bytearray(1 << 20) for _ in itertools.count()]", "memory", "MemoryError"),
+        ("f(n)", "exception", "RecursionError"),
+        ("assert n < 0", "exception", "AssertionError"),
+    ],
+)
+def test_a_failure_is_classified_and_fuzzing_goes_on(explore, statement, kind, exception):
+    report = explore(
+        f"""
+        import ctypes, itertools, os, time
+        def _stubborn():
+            while True:
+                try:
+                    while True: pass
+                except: pass
+        def f(n: int):
+            if n == 4321:
+                {statement}
+            if n == -77:
+                return 1
+        """,
+        runs=150,
+        timeout=0.3,
+        memory_mb=100,
+    )
+    assert [(f.kind, f.exception, f.call) for f in report.findings] == [
+        (kind, exception, "f(n=4321)")
+    ]
+    assert report.executions == 150
+    assert next(f for f in report.functions if f.name == "f").covered >= 3
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["raise ValueError(text)", "sys.exit(3)", "int(text)", "json.loads(text)", "open(text + 'x')"],
+)
+def test_rejecting_bad_input_is_behaviour(explore, statement):
+    source = f"import json, sys\ndef f(text: str):\n    if '\\0' not in text: {statement}"
+    assert explore(source).findings == []
+
+
+def test_a_guessed_type_that_does_not_fit_is_no_finding(explore):
+    assert explore("def f(text):\n    return text.upper() + text[:1]").findings == []
+
+
+@pytest.mark.parametrize("error", ["ValueError", "SystemExit", "PermissionError"])
+def test_anything_that_escapes_a_harness_is_a_finding(explore, error):
+    report = explore(f"def f(data):\n    if data[:2] == b'go': raise {error}", "f", harness=True)
+    assert [(f.exception, f.call) for f in report.findings] == [(error, "f(b'go')")]
+
+
+def test_two_causes_are_two_findings_and_one_cause_is_one(explore):
+    report = explore("""
+        def f(items: list[int], at: int):
+            if at > 5:
+                return items[at]
+            return 10 // at
+    """)
+    assert sorted(f.exception for f in report.findings) == ["IndexError", "ZeroDivisionError"]
+
+
+def test_a_failure_that_needs_earlier_calls_is_marked_flaky(explore):
+    report = explore("""
+        calls = []
+        def f(n: int):
+            calls.append(n)
+            assert len(calls) != 100
+    """)
+    assert [finding.status for finding in report.findings] == ["flaky"]
+
+
+def test_the_call_shown_is_the_input_before_the_target_changed_it(explore):
+    report = explore("""
+        def f(items: list[int]):
+            if items == [7]:
+                items.clear()
+                return items[0]
+    """)
+    assert report.findings[0].call == "f(items=[7])"
+
+
+def test_a_stored_finding_replays_until_it_is_fixed(explore, write_target):
+    explore("def f(n: int): return 1 // (n - 9)")
+    assert [f.call for f in gexplore.replay("target.py").findings] == ["f(n=9)"]
+    write_target("def f(n: int): return n - 9")
+    assert gexplore.replay("target.py").findings == []
