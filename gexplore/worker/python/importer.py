@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import gc
 import glob
 import hashlib
 import importlib.machinery
@@ -30,13 +31,17 @@ _DEEP_RECURSION = 20_000  # a long `elif` chain is a deep tree
 
 @contextlib.contextmanager
 def deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
+    """Room to walk a syntax tree. Its nodes form no cycles, so collecting would only cost time."""
+    limit, collects = sys.getrecursionlimit(), gc.isenabled()
+    gc.disable()
     sys.setrecursionlimit(max(limit, _DEEP_RECURSION))
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()
 
 
 def compile_with_probes(source: bytes, path: str) -> tuple[CodeType, FileMap]:
