@@ -35,7 +35,9 @@ class Record:
         return int(median(max((n for t, n in c if t <= by), default=0) for c in self.curves))
 
     def seconds_to(self, branches: int) -> float:
-        return median(min((t for t, n in c if n >= branches), default=math.inf) for c in self.curves)
+        return median(
+            min((t for t, n in c if n >= branches), default=math.inf) for c in self.curves
+        )
 
 
 def _comparisons(harness: Path) -> list[tuple[float, float, float]]:

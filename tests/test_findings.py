@@ -83,6 +83,12 @@ def test_anything_that_escapes_a_harness_is_a_finding(explore, error):
     assert [(f.exception, f.call) for f in report.findings] == [(error, "f(b'go')")]
 
 
+def test_a_number_that_is_used_as_a_descriptor_does_not_break_the_worker(explore):
+    source = "def f(n: int):\n    if 2 < n < 64:\n        with open(n, 'w') as f: f.write('x' * 99)"
+    report = explore(source, runs=3000)
+    assert (report.findings, report.covered) == ([], 2)
+
+
 def test_two_causes_are_two_findings_and_one_cause_is_one(explore):
     report = explore("""
         def f(items: list[int], at: int):

@@ -40,6 +40,7 @@ def f({parameters}):
         ("s: str", "getattr(Handler(), 'do_' + s, int)() == 7"),
         ("s: str", r"re.fullmatch(r'[A-Z]{3}-\d{4}/(on|off)', s)"),
         ("s: str", r"(m := re.match(r'v(\d+)(-rc\d\d)?$', s)) and m[2]"),
+        ("s: str", r"(m := re.fullmatch(r'#(\d{6})', s)) and int(m[1]) == 6 * 7"),
         ("s: str", "len(s) == 37 * 9"),
         ("b: bytes", "struct.unpack('>HI', b) == (0xCAFE - 1, 7919 * 7907)"),
         ("b: bytes", "int.from_bytes(b[4:8], 'little') == 7919 * 7907"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import linecache
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -73,7 +74,7 @@ def _show_functions(out: Console, report: Report) -> None:
         table.add_row(
             printable(row.name),
             branches,
-            printable(f"{short_path(row.file)}:{row.line}"),
+            printable(f"{Path(*Path(short_path(row.file)).parts[-2:])}:{row.line}"),
             style=style,
         )
     out.print(table)

@@ -206,6 +206,8 @@ def _disguises(have: Any, want: Any, text: Any) -> Iterator[tuple[Any, Any, floa
     if padded := re.search(as_text(f"0+{re.escape(str(have))}", kind), text):
         yield padded[0], as_text(str(want).zfill(len(padded[0])), kind), 0.9
     yield as_text(str(have), kind), as_text(str(want), kind), 0.85
+    if len(str(want)) < len(str(have)):  # the field may have a fixed width
+        yield as_text(str(have), kind), as_text(str(want).zfill(len(str(have))), kind), 0.6
     if type(have) is not int or type(want) is not int:
         return
     if have > 9:

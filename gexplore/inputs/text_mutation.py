@@ -20,6 +20,7 @@ EDGE_INTEGERS = (
     *(1024, 4096, 9999, 32767, 32768, 65535, 65536, 2**31 - 1, 2**31, 2**32 - 1, 2**63, -1, -2),
 )
 _CHARACTERS = "".join(map(chr, range(32, 127))) + "     \n\n\n\t\r\x00001aa"
+_EDGE_BYTES = b"\0\0\0\0\xff\xff\x80\x80\x7f\x81\1"
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _CODE_POINT_LIMITS = (0x100, 0x800, 0x1000, 0x3400, 0x10000, 0x20000, 0x110000)
 
@@ -126,7 +127,7 @@ class TextMutator:
 
     def _swap_operand(self, text: Any) -> Any:
         if not self.swaps:
-            return self._insert_token(text)
+            return self._copy_span(text)
         random = self.random
         have, want = self.swaps[floor(random() * len(self.swaps))]
         at = _next_occurrence(text, have, random())
@@ -212,8 +213,10 @@ class TextMutator:
     def _replace_byte(self, data: bytes) -> bytes:
         random = self.random
         at, choice = floor(random() * len(data)), random()
-        if choice < 0.4 or not data:
+        if choice < 0.3 or not data:
             byte = floor(random() * 256)
+        elif choice < 0.45:
+            byte = self._edge_byte()
         elif choice < 0.6:
             byte = data[at] ^ 1 << floor(random() * 8)
         else:
@@ -222,11 +225,15 @@ class TextMutator:
             )
         return b"%b%c%b" % (data[:at], byte, data[at + 1 :])
 
+    def _edge_byte(self) -> int:
+        return _EDGE_BYTES[floor(self.random() * len(_EDGE_BYTES))]
+
     def _filler(self) -> bytes:
         random = self.random
         count = 1 + floor(random() ** 3 * 16)
-        if random() < 0.3:
-            return bytes(count)
+        if random() < 0.5:  # padding, terminators and saturated fields
+            count = count if random() < 0.9 else 1 + floor(random() * self.max_length)
+            return b"%c" % self._edge_byte() * count
         return bytes([floor(random() * 256) for _ in range(count)])
 
     def _insert_bytes(self, data: bytes) -> bytes:
@@ -259,10 +266,12 @@ class TextMutator:
         return bytes(head) + new + data[at + cut :]
 
     def _nest_frame(self, data: bytes) -> bytes:
-        """Keep a header, and follow it with the length of other inputs and those inputs."""
+        """Keep a header, and follow it with other inputs: after their length, or before zeros."""
         body = self._donor() if self.random() < 0.6 else self._donor() + self._donor()
         header = data[: 1 + floor(self.random() ** 2 * len(data))]
-        return b"%b%c%b" % (header, len(body) & 255, body)
+        if self.random() < 0.7:
+            return b"%b%c%b" % (header, len(body) & 255, body)
+        return header + body + bytes(floor(self.random() * 5))
 
 
 def is_binary(data: bytes) -> bool:

@@ -7,6 +7,7 @@ and the coordinator, which never imports the target, holds the clock.
 
 import contextlib
 import faulthandler
+import fcntl
 import gc
 import os
 import resource
@@ -25,9 +26,15 @@ from gexplore.worker.search import Search
 
 def main(incoming: int, outgoing: int, journal: int) -> None:
     landlock.die_with_parent()
-    channel = Channel(incoming, outgoing)
+    shared = Journal(journal)
+    channel, dumps = (
+        Channel(_out_of_the_way(incoming), _out_of_the_way(outgoing)),
+        _out_of_the_way(2),
+    )
+    os.closerange(3, channel.incoming)
     try:
-        _serve(channel, Journal(journal))
+        _keep_stderr_for_stack_dumps(dumps)
+        _serve(channel, shared)
     except TargetError as error:
         channel.send("refused", str(error))
     except (EOFError, BrokenPipeError):
@@ -39,7 +46,6 @@ def main(incoming: int, outgoing: int, journal: int) -> None:
 
 def _serve(channel: Channel, journal: Journal) -> None:
     setup = Setup(*channel.receive())
-    _keep_stderr_for_stack_dumps()
     sys.dont_write_bytecode = True
     reported: set[tuple[str, str]] = set()
 
@@ -68,8 +74,13 @@ def _serve(channel: Channel, journal: Journal) -> None:
         channel.send("done", costs)
 
 
-def _keep_stderr_for_stack_dumps() -> None:
-    dumps = os.dup(2)
+def _out_of_the_way(descriptor: int) -> int:
+    """A target that is handed a small number may write to it, or close it, as a file."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, min(limit - 9, 907))
+
+
+def _keep_stderr_for_stack_dumps(dumps: int) -> None:
     os.dup2(1, 2)
     faulthandler.enable(dumps, all_threads=False)
     faulthandler.register(DUMP_STACK, dumps, all_threads=False)
