@@ -84,7 +84,7 @@ def _show_functions(out: Console, report: Report) -> None:
 
 def _details(finding: Finding) -> list[str]:
     is_long = len(finding.call) > MAX_CALL
-    lines = [f"{finding.call[:MAX_CALL]}{'... (the stored input has all of it)' * is_long}"]
+    lines = (finding.call[:MAX_CALL] + "... (the stored input has all of it)" * is_long).split("\n")
     for frame in finding.traceback:
         lines.append(f'  File "{short_path(frame.file)}", line {frame.line}, in {frame.function}')
         with contextlib.suppress(SyntaxError, ValueError):

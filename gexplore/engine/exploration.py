@@ -60,7 +60,7 @@ class Exploration:
         self._fatal: Counter[int] = Counter()
         self._jobs = JobMaker(self.frontier, self.pace, self.rng)
         self._observed_at = 0.0
-        self._starts = [Parent(entry.shape.distinctive(self.rng)) for entry in entries.values()]
+        self._starts = [Parent(entry.ordinary(self.rng)) for entry in entries.values()]
         for start in self._starts:
             self.frontier.push(Prospect(Tactic.MUTATE, start))
 
@@ -71,10 +71,11 @@ class Exploration:
         return _fingerprint(input) in self._tried
 
     def seed(self, stored: Sequence[Input]) -> None:
-        """Run the stored inputs, then a distinctive and the simplest one of each entry point."""
-        simplest = [entry.shape.simplest() for entry in self.entries.values()]
+        """Run the stored inputs, then an ordinary, a full and an empty one of each entry point."""
+        shapes = [entry.shape for entry in self.entries.values()]
+        extremes = [*(s.distinctive(self.rng) for s in shapes), *(s.simplest() for s in shapes)]
         inputs = {
-            _fingerprint(i): i for i in (*stored, *(s.input for s in self._starts), *simplest)
+            _fingerprint(i): i for i in (*stored, *(s.input for s in self._starts), *extremes)
         }
         self._tried.update(inputs)
         self._run([Job(input) for input in inputs.values()])
@@ -83,7 +84,8 @@ class Exploration:
         self._observed_at = time.monotonic()
         frontier = self.frontier
         # A slow parent is a deep one, which is the better bet for each execution.
-        frontier.speed_exponent = -1 if self._is_frugal() else 2
+        # Among several entry points, a fast one is only a trivial one.
+        frontier.speed_exponent = -1 if self._is_frugal() else 2 * (len(self.entries) == 1)
         for prospect in self._offered:
             frontier.push(prospect)
         self._offered = []
@@ -208,6 +210,8 @@ class Exploration:
 
     def failed(self, job: int, input: Input, failure: Failure) -> None:
         self._fatal[job] += failure.kind != "exception"
+        if failure.kind in ("hang", "memory"):
+            self._jobs.strained.add(input[0])
         self._on_failure(input, failure)
 
 

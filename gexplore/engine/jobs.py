@@ -16,6 +16,7 @@ _DESCENT_EXECUTIONS = (24, 200)
 _TRACED_EXPLORATION = 0.3
 _GROWTH, _FRUGAL_GROWTH = 8, 48
 _MAX_FOCUS = 48
+_TAME_NUMBER = 10_000
 
 
 @dataclass(slots=True)
@@ -31,6 +32,7 @@ class Pace:
 class JobMaker:
     def __init__(self, frontier: Frontier, pace: Pace, rng: Random) -> None:
         self._frontier, self._pace, self._rng = frontier, pace, rng
+        self.strained: set[str] = set()  # entry points that have run out of time or memory
 
     def job(self, action: Action, is_frugal: bool) -> Job:
         """When executions are scarce, all are traced and none is spent on trimming."""
@@ -64,6 +66,7 @@ class JobMaker:
             swaps=self._swaps(parent),
             # Long inputs are slow, so each doubling of the room gets half as many actions.
             growth=int(room / (1 - rng.random())),
+            largest_number=_TAME_NUMBER if action.input[0] in self.strained else math.inf,
             trims=not is_frugal,
         )
 

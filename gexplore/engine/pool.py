@@ -13,6 +13,7 @@ from gexplore.engine.process import WorkerProcess
 from gexplore.engine.settings import Program, WorkerSettings
 from gexplore.errors import TargetError
 from gexplore.inputs.entry import Entry
+from gexplore.inputs.shapes import Shape
 from gexplore.inputs.values import Input
 from gexplore.worker.protocol import BUSY, JOB, Execution, Failure, FileMap, Job
 
@@ -20,6 +21,10 @@ TICK = 0.02
 IMPORT_SECONDS = 120
 _LEAST_IMPORT_SECONDS = 15  # however little of the budget is left
 _MAX_IDLE_DEATHS = 10
+
+
+class _LethalImport(TargetError):
+    pass
 
 
 class Listener(Protocol):
@@ -46,6 +51,7 @@ class Knowledge:
     atlas: Atlas = field(default_factory=Atlas)
     entries: dict[str, Entry] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
+    lethal: dict[str, str] = field(default_factory=dict)  # by module: what importing it did
     protection: str = ""
     blocked: dict[tuple[str, str], None] = field(default_factory=dict)
 
@@ -53,6 +59,7 @@ class Knowledge:
 @dataclass
 class _Seat:
     process: WorkerProcess | None = None
+    importing: str = ""
     is_ready: bool = False
     is_spoilt: bool = False  # it ran out of memory, and may not have got it back
     shared: int = 0  # how much of the pool's `shared` it has been sent
@@ -92,13 +99,24 @@ class Pool:
     def launch(self) -> None:
         """Start the workers without waiting for them."""
         for seat in self._seats:
-            seat.process = seat.process or WorkerProcess(self.program, self.settings)
+            self._fill(seat)
+
+    def _fill(self, seat: _Seat) -> None:
+        lethal = tuple(self.known.lethal)
+        seat.process = seat.process or WorkerProcess(self.program, self.settings, lethal)
 
     def wait_until_ready(self) -> None:
-        self.launch()
-        for seat in self._seats:
-            if not seat.is_ready:
-                self._await_import(seat)
+        """A module whose import kills or stalls the worker is left out, if there are others."""
+        while waiting := [seat for seat in self._seats if not seat.is_ready]:
+            self.launch()
+            try:
+                self._await_import(waiting[0])
+            except _LethalImport as error:
+                module, named = waiting[0].importing, [name for name, _, _ in self.program.targets]
+                if not module or set(named) <= {module, *self.known.lethal}:
+                    raise
+                self.known.lethal[module] = str(error)
+                self.close()
 
     def run(self, jobs: Sequence[Job], listener: Listener) -> list[int]:
         """Returns how many executions each job took: fewer than asked if it was cut short."""
@@ -126,7 +144,7 @@ class Pool:
 
     def _dispatch(self, seat: _Seat, jobs: Sequence[Job]) -> None:
         if seat.jobs and not seat.is_ready and not self.limits.reached():
-            seat.process = seat.process or WorkerProcess(self.program, self.settings)
+            self._fill(seat)
             self._await_import(seat)
         if not (seat.jobs and seat.is_ready and seat.process):
             seat.jobs = []
@@ -153,12 +171,12 @@ class Pool:
             if self.limits.reached() and not is_first:
                 return
             if time.monotonic() - started > allowed:
-                raise TargetError(f"The target was still being imported after {allowed:.0f} s.")
+                raise _LethalImport(f"The target was still being imported after {allowed:.0f} s.")
             if select.select([process.channel.incoming], [], [], TICK)[0]:
                 try:
                     self._handle_common(seat, process, *process.channel.receive())
                 except EOFError:
-                    raise TargetError(self._failed_import(process)) from None
+                    raise _LethalImport(self._failed_import(process)) from None
 
     def _failed_import(self, process: WorkerProcess) -> str:
         death = process.cause_of_death(self.known.atlas.paths)
@@ -177,17 +195,23 @@ class Pool:
                 files.remember(*details)
         elif kind == "measured":
             known.atlas.add(FileMap(*details[0]))
+        elif kind == "importing":
+            seat.importing = details[0]
         elif kind == "blocked":
             known.blocked[details[0], details[1]] = None
         elif kind == "contained":
             known.protection = details[0]
         elif kind == "ready":
-            known.entries = {entry.name: entry for entry in map(Entry.from_plain, details[0])}
-            known.skipped, seat.is_ready = details[1], True
+            seat.is_ready = True
+            if not known.entries:
+                shapes: dict[int, Shape] = {}
+                entries = (Entry(Shape.from_plain(e[0], shapes), *e[1:]) for e in details[0])
+                known.entries = {entry.name: entry for entry in entries}
+                known.skipped = [*(f"{m}: {why}" for m, why in known.lethal.items()), *details[1]]
             if not known.entries:
                 reasons = "".join(f"\n  {reason}" for reason in known.skipped)
                 raise TargetError(
-                    "The target has no entry point: no public function that can be called. "
+                    "The target has no entry point: no public function or class that can be called. "
                     f"Name one as file.py::function.{reasons}"
                 )
         elif kind == "refused":

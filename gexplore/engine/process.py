@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Container
+from dataclasses import asdict
 from pathlib import Path
 
 from gexplore.engine.settings import Program, WorkerSettings
@@ -33,7 +34,7 @@ _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 
 
 class WorkerProcess:
-    def __init__(self, program: Program, settings: WorkerSettings) -> None:
+    def __init__(self, program: Program, settings: WorkerSettings, lethal: tuple[str, ...]) -> None:
         self._scratch = tempfile.mkdtemp(prefix="gexplore-")
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
         (from_us, to_worker), (from_worker, to_us) = os.pipe(), os.pipe()
@@ -59,7 +60,7 @@ class WorkerProcess:
             finally:
                 os.close(from_us)
                 os.close(to_us)
-        self.send(*_setup(program, settings))
+        self.send(*_setup(program, settings, lethal))
         self.reset_clock()
 
     @property
@@ -165,14 +166,14 @@ def _environment(scratch: str, settings: WorkerSettings) -> dict[str, str]:
         "HOME": scratch,
         "TMPDIR": scratch,
         "GEXPLORE_USER_HOME": home,
-        "PYTHONHASHSEED": "0",
+        "PYTHONHASHSEED": str(settings.hash_seed),
         "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", f"{home}/.local"),
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     } | {name: os.environ[name] for name in names if name in os.environ}
 
 
-def _setup(program: Program, settings: WorkerSettings) -> Setup:
+def _setup(program: Program, settings: WorkerSettings, lethal: tuple[str, ...]) -> Setup:
     allow = settings.allow
     return Setup(
         targets=program.targets,
@@ -189,4 +190,7 @@ def _setup(program: Program, settings: WorkerSettings) -> Setup:
         memory_bytes=settings.memory_mb << 20,
         max_length=settings.max_length,
         dictionary=settings.dictionary,
+        lethal=lethal,
+        coverage_home=settings.coverage_home,
+        **asdict(program.configuration),
     )

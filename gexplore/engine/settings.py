@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from gexplore.configuration import Configuration
 from gexplore.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Program(Protocol):
     sources: tuple[str, ...]
     import_paths: tuple[str, ...]
     fallback_paths: tuple[str, ...]
+    configuration: Configuration
 
     def graph(self, path: str) -> Graph: ...
 
@@ -44,6 +46,8 @@ class WorkerSettings:
     memory_mb: int = 1024  # beyond what importing the target took
     max_length: int = 4096
     dictionary: tuple[bytes, ...] = ()
+    hash_seed: int = 0
+    coverage_home: str = ""  # see `Setup`
     use_cache: bool = True  # off for programs that are generated and thrown away
     use_kernel: bool = True  # off only to test the audit hooks alone
 

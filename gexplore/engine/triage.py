@@ -10,6 +10,7 @@ from typing import Any
 from gexplore.engine.pool import Pool
 from gexplore.engine.results import Finding, Frame
 from gexplore.engine.store import InputFolder
+from gexplore.inputs.shapes import Doubt, slots
 from gexplore.inputs.shrink import shrink
 from gexplore.inputs.values import Input
 from gexplore.worker.protocol import MEASURE, Execution, Failure, Job
@@ -19,6 +20,7 @@ _ATTEMPTS = {"exception": 1000, "memory": 60, "crash": 120, "hang": 60}
 # Each of these costs a worker, a timeout or a gigabyte.
 _REPEATS = {"exception": 1000, "memory": 8, "crash": 24, "hang": 8}
 _HANG_TRIES = 3
+_VAST = 10_000
 
 
 class Triage:
@@ -36,7 +38,9 @@ class Triage:
         self._pool.close()
 
     def submit(self, input: Input, failure: Failure) -> None:
-        key = _key(input, failure)
+        key, entry = _key(input, failure), self._known.entries[input[0]]
+        if not entry.harness and failure.kind != "exception" and self._is_our_doing(input, failure):
+            return
         if key in self.findings or self._tries[key] >= (
             _HANG_TRIES if failure.kind == "hang" else 1
         ):
@@ -48,6 +52,24 @@ class Triage:
         self._queue.append((input, failure))
         if failure.kind == "hang":  # no more long waits there until this one is judged
             self._search.timeouts[input[0]] = self._short_timeout()
+
+    def _is_our_doing(self, input: Input, failure: Failure) -> bool:
+        """Nobody promises to cope with the wrong type, or to be quick with a vast count."""
+        shape = self._known.entries[input[0]].shape
+        numbers = [slot.value for slot in slots(shape, input) if type(slot.value) in (int, float)]
+        vast = [number for number in numbers if abs(number) > _VAST]
+        atlas = self._known.atlas
+        constants = (
+            atlas.literals(probe)
+            if (probe := atlas.definition(self._known.entries[input[0]]))
+            else ()
+        )
+        # A vast number that the code itself asks for is another matter.
+        asked_for = any(type(c) in (int, float) and abs(c) > _VAST / 2 for c in constants)
+        is_strain = bool(vast) and not asked_for and failure.kind != "crash"
+        if is_strain:
+            self._search.timeouts[input[0]] = self._short_timeout()
+        return is_strain or shape.doubt(input) == Doubt.MISFIT
 
     def process(self) -> None:
         while self._queue:

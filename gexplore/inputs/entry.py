@@ -1,17 +1,24 @@
 """An entry point: something to call, and the shape of its inputs."""
 
+import builtins
+import keyword
+import re
+import sys
+from random import Random
 from typing import Any, NamedTuple
 
+from gexplore.inputs.expressions import Namer, is_expression, render
 from gexplore.inputs.shapes import BYTES, Shape
-from gexplore.inputs.values import OMITTED, Input, render
+from gexplore.inputs.values import Input
+
+METHOD_FIELDS = ("self", "(before)")  # an object to make, and the calls on it that come first
 
 
 class Entry(NamedTuple):
     shape: Shape  # a record whose tag is "module:function", with a field for each parameter
     parameters: tuple[str, ...]  # the names; "*args" and "**kwargs" keep their stars
-    positional: int  # how many leading parameters must be passed by position
-    guessed: bool  # some parameter's type is only a guess
-    harness: bool
+    template: str  # of the call; a method's does not count METHOD_FIELDS among its children
+    harness: bool = False
 
     @property
     def name(self) -> str:
@@ -22,23 +29,47 @@ class Entry(NamedTuple):
         return self.name.rpartition(":")[2]
 
     @property
+    def is_method(self) -> bool:
+        return self.parameters[:2] == METHOD_FIELDS
+
+    @property
     def takes_bytes(self) -> bool:
         return self.shape.parts == (BYTES,)
 
+    @property
+    def subject(self) -> str:
+        """A name for the object whose methods are called."""
+        owner = self.function.rpartition(".")[0].rpartition(".")[2]
+        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", owner).lower()
+        reserved = (*vars(builtins), *keyword.kwlist, *sys.stdlib_module_names, "pytest", owner)
+        return "subject" if name in reserved or name == "result" else name
+
+    def ordinary(self, rng: Random) -> Input:
+        input: Input = self.shape.ordinary(rng)
+        return (*input[:2], input[2][:1], *input[3:]) if self.is_method else input
+
+    def statements(self, input: Input, namer: Namer) -> list[str]:
+        """One for each thing that the call does, in order."""
+        if not self.is_method:
+            return [render((self.template, *input[1:]), "", namer)]
+        _, maker, (_, *before), *arguments = input
+        calls = [
+            render(call, self.subject, namer) for call in (*before, (self.template, *arguments))
+        ]
+        return [f"{self.subject} = {render(maker, '', namer)}", *calls]
+
     def render(self, input: Input) -> str:
         """The call as source that can be pasted."""
-        arguments = []
-        for index, (name, value) in enumerate(zip(self.parameters, input[1:], strict=True)):
-            stars = name[: name.count("*")]
-            if value is OMITTED or (stars and len(value) == 1):
-                continue
-            label = stars if stars or index < self.positional else f"{name}="
-            arguments.append(label + render(value))
-        return f"{self.function}({', '.join(arguments)})"
+        home = self.name.rpartition(":")[0]
+
+        def namer(module: str, name: str) -> str:
+            return name if module in (home, "builtins") else f"{module}.{name}"
+
+        made, *calls = statements = self.statements(input, namer)
+        is_simple = len(calls) == 1 and is_expression(calls[0]) and "$s" not in repr(input)
+        if is_simple and self.template.startswith("$s."):
+            return made.partition(" = ")[2] + calls[0].removeprefix(self.subject)
+        return "\n".join(statements)
 
     def to_plain(self) -> tuple[Any, ...]:
         return (self.shape.to_plain(), *self[1:])
-
-    @staticmethod
-    def from_plain(plain: tuple[Any, ...]) -> "Entry":
-        return Entry(Shape.from_plain(plain[0]), *plain[1:])

@@ -9,7 +9,7 @@ from random import Random
 
 from gexplore.inputs.shapes import SCALAR_TYPES, Shape, Slot, slots
 from gexplore.inputs.text_mutation import EDGE_INTEGERS, MAX_TOKENS, TextMutator
-from gexplore.inputs.values import MAX_INT_BITS, Input, Text, Value, as_text, replace, size
+from gexplore.inputs.values import MAX_INT_BITS, OMITTED, Input, Text, Value, as_text, replace, size
 
 _EDGE_FLOATS = (0.5, -0.0, 1e-9, 1e100, sys.float_info.max, math.inf, -math.inf, math.nan)
 _MAX_DONOR_SIZE = 256
@@ -23,6 +23,7 @@ class Mutator:
         self.texts: dict[type, TextMutator] = {
             kind: TextMutator(kind, rng, max_length) for kind in (str, bytes)
         }
+        self.largest_number = math.inf
         self._numbers: list[Value] = [0]
         self._known_numbers: set[Value] = set()
         self._focus_numbers: list[Value] = []
@@ -70,7 +71,7 @@ class Mutator:
 
     def _tree_mutants(self, shape: Shape, parent: Input, places: list[Slot]) -> Iterator[Input]:
         random = self.rng.random
-        room = max(size(parent), len(shape.parts) * self.max_length + 64)
+        room = max(size(parent), len(shape.parts) * self.texts[str].max_length + 64)
         while True:
             mutant, current = parent, places
             while True:
@@ -92,7 +93,11 @@ class Mutator:
         if shape.kind == "choice":
             return rng.choice(shape.parts)
         if shape.kind == "union":
-            return self.generate(rng.choice(shape.parts), depth)
+            if shape.parts[0].holds(OMITTED) and rng.random() < (0.7 if depth else 0.2):
+                return OMITTED
+            return self.generate(
+                rng.choice(shape.likely if rng.random() < 0.9 else shape.parts), depth
+            )
         if shape.kind in ("int", "float"):
             return self._number(SCALAR_TYPES[shape.kind]())
         if shape.kind in ("str", "bytes"):
@@ -111,7 +116,8 @@ class Mutator:
             other = rng.choice(neighbours)
             if other.shape == shape and other is not slot:
                 return other.value
-        if choice < 0.2 or shape.kind == "choice":
+        is_fixed = shape.kind == "choice" or (shape.kind == "record" and not shape.parts)
+        if choice < 0.2 or is_fixed:
             return self.generate(slot.allowed) if choice > 0.1 else shape.simplest()
         if shape.kind in ("int", "float"):
             return self._number(value)
@@ -120,7 +126,7 @@ class Mutator:
         if choice < 0.3 and self._donors[shape]:
             return rng.choice(self._donors[shape])
         if shape.kind == "record":
-            return self.generate(shape)
+            return self.generate(slot.allowed if choice < 0.6 else shape)
         start = rng.randint(1, len(value))
         end = rng.randint(start, len(value))
         if choice < 0.65:
@@ -149,6 +155,8 @@ class Mutator:
             new = rng.choice(_EDGE_FLOATS) if choice < 0.89 else rng.uniform(-0.25, 1.25)
         else:
             new = int(2 ** (rng.random() ** 3 * 70)) * rng.choice((1, 1, -1))
+        if self.largest_number < abs(new) < math.inf:
+            new %= 1000
         if type(new) is float and kind is int and not math.isfinite(new):
             return 0
         return kind(new) if type(new) is float or _is_number(new) else kind()

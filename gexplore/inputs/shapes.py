@@ -1,21 +1,42 @@
 """Shapes say which values a place in an input may hold, so that every edit stays well typed."""
 
 from collections.abc import Iterator
+from enum import IntEnum
 from random import Random
 from typing import Any, NamedTuple
 
-from gexplore.inputs.values import MAX_INT_BITS, Edit, Path, Value, as_text, length, node_at
+from gexplore.inputs.values import (
+    MAX_INT_BITS,
+    OMITTED,
+    Edit,
+    Path,
+    Value,
+    as_text,
+    length,
+    node_at,
+)
 
 SCALAR_TYPES: dict[str, type] = {"int": int, "float": float, "str": str, "bytes": bytes}
 MAX_ITEMS = 512  # in a container that one edit resizes
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 
+_EXAMPLES = "examples"
+
+
+class Doubt(IntEnum):
+    """How sure it is that a value has the type that its code was written for."""
+
+    NONE = 0
+    GUESSED = 1
+    MISFIT = 2  # it probably has not, and is tried for the sake of the code's type checks
+
+
 class Shape(NamedTuple):
     """`kind` is a key of SCALAR_TYPES, or one of:
 
     - "choice": one of the leaves in `parts`;
-    - "union": a value of one of the shapes in `parts`;
+    - "union": a value of one of the shapes in `parts`, whose `doubts` rise from first to last;
     - "sequence": a `tag` node with any number of children, each of shape `parts[0]`;
     - "record": a `tag` node with one child for each shape in `parts`.
     """
@@ -23,6 +44,26 @@ class Shape(NamedTuple):
     kind: str
     parts: tuple[Any, ...] = ()
     tag: str = ""
+    doubts: tuple[int, ...] = ()
+
+    def __hash__(self) -> int:
+        """Shallow, because a class's shape shares its parts and is vast when written out."""
+        return hash((self.kind, self.tag, len(self.parts)))
+
+    def doubt(self, value: Value) -> Doubt:
+        """The greatest, anywhere in the value."""
+        if self.kind == "union":
+            index = self.parts.index(part := self.narrow(value))
+            return Doubt(max(self.doubts[index], part.doubt(value)))
+        if type(value) is not tuple:
+            return Doubt.NONE
+        parts = self.parts * length(value) if self.kind == "sequence" else self.parts
+        return max(map(Shape.doubt, parts, value[1:]), default=Doubt.NONE)
+
+    @property
+    def likely(self) -> tuple["Shape", ...]:
+        """A union's alternatives, less the misfits."""
+        return self.parts[: len(self.parts) - self.doubts.count(Doubt.MISFIT)]
 
     def holds(self, value: Value) -> bool:
         """Whether the value is of this shape, all the way down."""
@@ -67,9 +108,21 @@ class Shape(NamedTuple):
         if self.kind == "choice":
             return self.parts[0]
         if self.kind == "union":
-            richest = next((part for part in self.parts if part.kind != "choice"), self.parts[0])
+            richest = next((part for part in self.likely if part.kind != "choice"), self.parts[0])
             return richest.distinctive(rng)
         return (self.tag, *(part.distinctive(rng) for part in self.parts))
+
+    def ordinary(self, rng: Random) -> Value:
+        """What a user might write first: examples where there are some, and every default."""
+        if self.kind == "union":
+            first = self.parts[0]
+            examples = [part for part in self.parts if part.tag == _EXAMPLES]
+            if examples and not first.holds(OMITTED):
+                return examples[0].parts[0]
+            return next((part for part in self.parts if part != NONE), first).ordinary(rng)
+        if self.kind in ("sequence", "record"):
+            return (self.tag, *(part.ordinary(rng) for part in self.parts))
+        return self.distinctive(rng)
 
     def admit(self, leaf: Value) -> Value:
         """The leaf, converted to this shape with no loss, or REFUSED."""
@@ -91,13 +144,26 @@ class Shape(NamedTuple):
 
     def to_plain(self) -> tuple[Any, ...]:
         """The shape as bare tuples, which can be marshalled."""
-        parts = self.parts if self.kind == "choice" else tuple(p.to_plain() for p in self.parts)
-        return (self.kind, parts, self.tag)
+        return _plain(self)
 
     @staticmethod
-    def from_plain(plain: tuple[Any, ...]) -> "Shape":
-        kind, parts, tag = plain
-        return Shape(kind, parts if kind == "choice" else tuple(map(Shape.from_plain, parts)), tag)
+    def from_plain(plain: tuple[Any, ...], known: dict[int, "Shape"]) -> "Shape":
+        if id(plain) not in known:
+            kind, parts, *rest = plain
+            if kind != "choice":
+                parts = tuple(Shape.from_plain(part, known) for part in parts)
+            known[id(plain)] = Shape(kind, parts, *rest)
+        return known[id(plain)]
+
+
+_plains: dict[int, tuple[Shape, tuple[Any, ...]]] = {}
+
+
+def _plain(shape: Shape) -> tuple[Any, ...]:
+    if id(shape) not in _plains:
+        parts = shape.parts if shape.kind == "choice" else tuple(map(_plain, shape.parts))
+        _plains[id(shape)] = (shape, (shape.kind, parts, *shape[2:]))
+    return _plains[id(shape)][1]
 
 
 REFUSED: Any = object()
@@ -111,10 +177,38 @@ def choice(*leaves: Value) -> Shape:
 NONE, BOOL = choice(None), choice(False, True)
 
 
+def _merged(*groups: tuple[Doubt, Shape]) -> Shape:
+    found: dict[Shape, int] = {}
+    for floor, shape in groups:
+        is_union = shape.kind == "union"
+        for part, doubt in (
+            zip(shape.parts, shape.doubts, strict=True) if is_union else [(shape, 0)]
+        ):
+            found[part] = min(found.get(part, Doubt.MISFIT), max(int(floor), doubt))
+    parts = tuple(sorted(found, key=found.__getitem__))
+    doubts = tuple(int(found[part]) for part in parts)
+    return parts[0] if doubts == (0,) else Shape("union", parts, "", doubts)
+
+
 def union(*shapes: Shape) -> Shape:
-    flat = [part for s in shapes for part in (s.parts if s.kind == "union" else (s,))]
-    distinct = tuple(dict.fromkeys(flat))
-    return distinct[0] if len(distinct) == 1 else Shape("union", distinct)
+    return _merged(*((Doubt.NONE, shape) for shape in shapes))
+
+
+def doubted(declared: Shape, *misfits: Shape) -> Shape:
+    return _merged((Doubt.NONE, declared), *((Doubt.MISFIT, shape) for shape in misfits))
+
+
+def guess(likely: Shape, *misfits: Shape) -> Shape:
+    return doubted(_merged((Doubt.GUESSED, likely)), *misfits)
+
+
+def optional(shape: Shape) -> Shape:
+    return union(choice(OMITTED), shape)
+
+
+def with_examples(shape: Shape, leaves: tuple[Value, ...]) -> Shape:
+    fitting = tuple(leaf for leaf in leaves if shape.holds(leaf) and not shape.doubt(leaf))
+    return union(shape, Shape("choice", fitting, _EXAMPLES)) if fitting else shape
 
 
 def sequence(tag: str, item: Shape) -> Shape:

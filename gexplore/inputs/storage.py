@@ -43,6 +43,8 @@ def decode(name: str, content: bytes, entries: Mapping[str, Entry]) -> list[Inpu
 
 
 def _to_json(value: Value) -> Any:
+    if value is OMITTED:
+        return {"default": None}
     if type(value) is bytes:
         return {"bytes": value.hex()}
     if type(value) is float:
@@ -59,6 +61,8 @@ def _from_json(stored: Any) -> Value:
     if not isinstance(stored, dict):
         return stored
     ((tag, content),) = stored.items()
+    if tag == "default":
+        return OMITTED
     if tag == "bytes":
         return bytes.fromhex(content)
     if tag == "float":

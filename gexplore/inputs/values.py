@@ -2,12 +2,11 @@
 
 A leaf is None, a bool, int, float, str or bytes, or OMITTED for an argument left to its default.
 Any other node is a tuple `(tag, *children)`: `("list", 1, 2)`, or `("dict", ("tuple", "k", 0))`.
+A tag may also be a template, which stands for any object: see `expressions`.
 An input is the node whose tag names an entry point and whose children are its arguments.
 Plain tuples are used because they hash, compare and marshal at C speed.
 """
 
-import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 Value = Any
@@ -17,15 +16,6 @@ Text = str | bytes
 
 OMITTED = ...
 MAX_INT_BITS = 1024  # well under what Python agrees to print in decimal
-
-_BUILDERS: dict[str, Callable[[list[Any]], Any]] = {
-    "list": list,
-    "tuple": tuple,
-    "set": set,
-    "frozenset": frozenset,
-    "dict": dict,
-    "bytearray": lambda children: bytearray(children[0]),
-}
 
 
 class Edit(NamedTuple):
@@ -76,29 +66,3 @@ def as_text(text: Text, kind: type) -> Any:
     if isinstance(text, str):
         return text.encode("utf-8", "surrogatepass")
     return text.decode("utf-8", "replace")
-
-
-def build(value: Value) -> Any:
-    """Make live objects, afresh, because the target may change them."""
-    if type(value) is not tuple:
-        return value
-    return _BUILDERS[value[0]]([build(child) for child in value[1:]])
-
-
-def render(value: Value) -> str:
-    """Python source for the object that `build` makes."""
-    if type(value) is float and not math.isfinite(value):
-        return f"float('{value}')"
-    if type(value) is not tuple:
-        return repr(value)
-    tag, *children = value
-    if tag == "dict":
-        return "{" + ", ".join(f"{render(key)}: {render(item)}" for _, key, item in children) + "}"
-    items = ", ".join(map(render, children))
-    if tag == "list":
-        return f"[{items}]"
-    if tag == "tuple":
-        return f"({items},)" if len(children) == 1 else f"({items})"
-    if tag in ("set", "frozenset") and children:
-        return f"{{{items}}}" if tag == "set" else f"frozenset({{{items}}})"
-    return f"{tag}({items})"

@@ -143,6 +143,7 @@ class Containment:
 
     def _check_open(self, event: str, arguments: tuple[Any, ...]) -> None:
         if isinstance(arguments[0], int):
+            self.attempts += arguments[0] < 3  # a stray number, which a test must not pass
             return  # the descriptor was checked when it was opened
         path = _resolve(arguments[0])
         if not arguments[2] & _WRITE_FLAGS:

@@ -19,7 +19,8 @@ NUDGE = signal.SIGURG  # ignored by default, so harmless if the target resets ou
 DUMP_STACK = signal.SIGUSR2
 
 # What a job does with its input. MEASURE reports how it ran, and leaves the search as it was.
-RUN, MUTATE, DESCEND, MEASURE = range(4)
+# OBSERVE says what it returned too, and ARCS asks what coverage.py has seen.
+RUN, MUTATE, DESCEND, MEASURE, OBSERVE, ARCS = range(6)
 # Watch levels: each sees more than the one before, and costs more.
 NEW_BRANCHES, COUNTS, OPERANDS = range(3)
 # The journal's counters.
@@ -44,6 +45,20 @@ class Setup(NamedTuple):
     memory_bytes: int
     max_length: int
     dictionary: tuple[bytes, ...]
+    lethal: tuple[str, ...]  # modules whose import has killed a worker
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    expected_exceptions: tuple[str, ...]
+    factories: tuple[tuple[str, str], ...]
+    coverage_home: str  # if not empty, where coverage.py is: it measures, and there are no probes
+
+
+def is_target_name(name: str) -> bool:
+    """Whether a module or package inside a target is to be imported too."""
+    is_test = (
+        name in ("test", "tests", "conftest") or name.startswith("test_") or name.endswith("_test")
+    )
+    return not (is_test or name in ("__main__", "setup", "noxfile"))
 
 
 class Job(NamedTuple):
@@ -57,6 +72,7 @@ class Job(NamedTuple):
     swaps: tuple[tuple[Text, Text], ...] = ()  # replacements to favour
     seconds: float = math.inf  # it ends at this or at `executions`, whichever comes first
     growth: int = 0  # how much longer than its parent a mutant's text may be
+    largest_number: float = math.inf
     trims: bool = False  # whether to spend executions on making a find smaller
 
 
@@ -73,6 +89,10 @@ class Failure(NamedTuple):
         # A loop or a recursion is stopped at whichever of its lines it happens to be on.
         runaway = self.kind in ("hang", "memory") or self.exception == "RecursionError"
         return (self.kind, self.exception, file, function if runaway else line)
+
+
+# How a call ends that was given the wrong types. It is never reported, and never a good parent.
+MISUSE = Failure("exception", "", "", ())
 
 
 class Execution(NamedTuple):

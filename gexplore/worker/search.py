@@ -20,6 +20,7 @@ from gexplore.worker.protocol import (
     COUNTS,
     DESCEND,
     MEASURE,
+    MISUSE,
     NEW_BRANCHES,
     OPERANDS,
     RUN,
@@ -93,13 +94,14 @@ class Search:
         extra = self._rng.sample(self._dictionary, min(len(self._dictionary), 16))
         self._mutator.focus((*job.focus, *extra), job.swaps)
         self._mutator.limit_texts(size(job.input) + job.growth)
+        self._mutator.largest_number = job.largest_number
         self._probes.watch(job.watch)
         target = self._target
         mutants = target.mutants(self._mutator, job.input)
         while self._left > 0:
             before = target.runs
             input, failure = target.execute_until_news(
-                job.input[0], islice(mutants, self._left), self._until
+                target.callers[job.input[0]], islice(mutants, self._left), self._until
             )
             self._left -= target.runs - before
             if failure is not None:
@@ -135,7 +137,7 @@ class Search:
     def _note_failure(self, input: Input, failure: Failure) -> None:
         # Whether a call that was cut short is a hang is for the coordinator to say, each time.
         is_news = failure.kind == "hang" or failure.signature not in self._failures
-        if is_news or self._job.tactic == MEASURE:
+        if failure is not MISUSE and (is_news or self._job.tactic == MEASURE):
             self._failures.add(failure.signature)
             self._channel.send("failed", self._index, input, tuple(failure))
 

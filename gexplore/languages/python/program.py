@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gexplore.configuration import read_configuration
 from gexplore.errors import TargetError, UsageError
 from gexplore.languages.python.targets import interpreter, project_root, resolve
 
@@ -51,7 +52,7 @@ class PythonProgram:
                     f"`{target.module}`. Fuzz them in separate runs."
                 )
         root = project_root(found[0])
-        self.project = str(root)
+        self.project, self.configuration = str(root), read_configuration(root)
         self.targets = tuple((t.module, str(t.file or ""), t.function) for t in found)
         self.sources = tuple(map(_source, sources))
         self.command = [

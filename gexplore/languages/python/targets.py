@@ -1,16 +1,17 @@
 """From what the user typed to module names, files, import paths and an interpreter."""
 
 import os
+import re
 import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from gexplore.errors import TargetError, UsageError
+from gexplore.worker.protocol import is_target_name
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
-_NOT_TARGETS = ("test_*.py", "*_test.py", "conftest.py", "setup.py", "__main__.py", "noxfile.py")
-_NOT_SOURCE_FOLDERS = ("tests", "test", "build", "dist", "node_modules", "site-packages", "venv")
+_NOT_SOURCE_FOLDERS = ("build", "docs", "dist", "node_modules", "site-packages", "venv")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,13 @@ def resolve(argument: str) -> list[Target]:
 def _file_target(file: Path, function: str) -> Target:
     parts = [] if file.stem == "__init__" else [file.stem.replace(".", "_")]
     folder = file.parent
-    while (folder / "__init__.py").is_file():
+    # A namespace package has no __init__.py. It shows by lying under `src`, or by relative imports.
+    dots = re.findall(rb"(?m)^from (\.+)", file.read_bytes()) if os.access(file, os.R_OK) else []
+    nested = [at for at, parent in enumerate(file.parents) if parent.name == "src"][:1]
+    is_layout = nested and any((file.parents[nested[0] + 1] / m).exists() for m in _PROJECT_MARKERS)
+    levels = max([0, *map(len, dots), *(nested if is_layout else ())])
+    while folder.name and ((folder / "__init__.py").is_file() or levels > 0):
+        levels -= 1
         parts.insert(0, folder.name)
         folder = folder.parent
     return Target(".".join(parts), file, function, folder)
@@ -53,9 +60,10 @@ def _source_files(folder: Path) -> list[Path]:
     for entry in sorted(folder.iterdir()):
         if entry.is_dir():
             is_foreign = entry.name in _NOT_SOURCE_FOLDERS or (entry / "pyvenv.cfg").exists()
-            if not (is_foreign or entry.name.startswith(".") or entry.is_symlink()):
+            is_hidden = entry.name.startswith(".") or entry.is_symlink()
+            if is_target_name(entry.name) and not (is_foreign or is_hidden):
                 found += _source_files(entry)
-        elif entry.suffix == ".py" and not any(map(entry.match, _NOT_TARGETS)):
+        elif entry.suffix == ".py" and is_target_name(entry.stem):
             found.append(entry)
     return found
 

@@ -1,32 +1,43 @@
-"""From a parameter's annotation, or failing that its default, to the shape of its values."""
+"""From a type hint to the shape of its values."""
 
+import collections
 import collections.abc as abc
+import contextlib
+import enum
+import keyword
+import sys
 import types
 import typing
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from gexplore.inputs import shapes
-from gexplore.inputs.shapes import BOOL, BYTES, FLOAT, INT, NONE, STR, Shape
+from gexplore.inputs import expressions, shapes
+from gexplore.inputs.shapes import BOOL, BYTES, FLOAT, INT, NONE, STR, Shape, record
+from gexplore.worker.python.library_types import library_shape
+from gexplore.worker.python.source import typing_namespace
+from gexplore.worker.python.usage import Duck
 
-_MAX_DEPTH = 4  # at which a recursive alias is cut off
-_LEAVES: dict[Any, Shape] = {
-    int: INT,
-    float: FLOAT,
-    str: STR,
-    bytes: BYTES,
-    bool: BOOL,
-    types.NoneType: NONE,
-    bytearray: shapes.record("bytearray", BYTES),
-}
+MAX_DEPTH = 5  # of nesting, at which a recursive type is cut off
 _SEQUENCES: dict[Any, str] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Iterable), "list"),
     **dict.fromkeys((abc.Collection, abc.Container, abc.Reversible, abc.Sized), "list"),
     **dict.fromkeys((set, abc.Set, abc.MutableSet), "set"),
     frozenset: "frozenset",
 }
-_MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
+_FROM_LISTS = {
+    abc.Iterator: "iter($0)",
+    abc.Generator: "(item for item in $0)",
+    collections.deque: "`collections:deque`($0)",
+    collections.Counter: "`collections:Counter`($0)",
+}
+_FROM_DICTS = {
+    collections.OrderedDict: "`collections:OrderedDict`($0)",
+    collections.defaultdict: "`collections:defaultdict`(None, $0)",
+}
+_WRAPPERS = (typing.Annotated, typing.Final, typing.ClassVar, typing.Required, typing.NotRequired)
+_LITERALS = (int, str, bytes, bool, types.NoneType)
 _SCALAR = shapes.union(INT, STR)
-_ANYTHING = shapes.union(
+ANYTHING = shapes.union(
     *(INT, STR, FLOAT, BYTES, BOOL, NONE),
     shapes.sequence("list", _SCALAR),
     shapes.mapping(STR, _SCALAR),
@@ -37,80 +48,177 @@ class Unsupported(Exception):
     """No value of the type can be built. The message is the type."""
 
 
-class ShapeReader:
-    """Reads the parameters of one function, and notes whether it had to guess."""
+class Place(NamedTuple):
+    """Where a hint stands."""
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
-        self.guessed = False
-        self._namespace = namespace
+    module: str
+    owner: type | None = None  # what `Self` means
+    depth: int = 0
+    bound: tuple[tuple[Any, Any], ...] = ()  # the values of a generic class's type variables
 
-    def guess(self, example: Any = None) -> Shape:
-        """For a parameter with no annotation: a value like its default, or else anything."""
-        self.guessed = True
-        try:
-            return _ANYTHING if example is None else self.shape_of(type(example))
-        except Unsupported:
-            return _ANYTHING
+    def inner(self) -> "Place":
+        return self._replace(depth=self.depth + 1)
 
-    def shape_of(self, hint: Any, depth: int = 0, hashable: bool = False) -> Shape:
+
+def name_of(value: Any) -> str:
+    """A reference to a class or function. Raises Unsupported if it cannot be imported by name."""
+    with contextlib.suppress(Exception):
+        if expressions.resolve(value.__module__, value.__qualname__) == value:
+            return expressions.reference(value.__module__, value.__qualname__)
+    raise Unsupported(_name(value))
+
+
+def evaluated(hint: Any, place: Place) -> Any:
+    """A name that cannot be resolved costs the hint, and no more."""
+    for _ in range(MAX_DEPTH):
         if isinstance(hint, str | typing.ForwardRef):
+            source = hint if isinstance(hint, str) else hint.__forward_arg__
+            nearby = {place.owner.__name__: place.owner} if place.owner else {}
             try:
-                source = hint if isinstance(hint, str) else hint.__forward_arg__
-                hint = eval(source, dict(self._namespace))
-            except Exception:  # a name that only a type checker sees costs the hint, no more
-                hint = Any
-            if isinstance(hint, str):
-                return self.shape_of(hint, depth + 1, hashable) if depth < _MAX_DEPTH else NONE
+                hint = eval(source, typing_namespace(place.module), nearby)
+            except Exception:
+                return Any
+    return place.owner if hint is typing.Self else hint
+
+
+def any_of(makers: Iterable[Callable[[], Shape]], name: str) -> Shape:
+    """The union of those that can be made."""
+    found = []
+    for make in makers:
+        with contextlib.suppress(Unsupported):
+            found.append(make())
+    if not found:
+        raise Unsupported(name)
+    return shapes.union(*sorted(found, key=lambda shape: shape != NONE))
+
+
+class ShapeReader:
+    def __init__(
+        self, instances: Callable[[type, Place], Shape], factories: Iterable[type]
+    ) -> None:
+        self._instances, self._factories = instances, factories
+
+    def union_of(self, hints: Iterable[Any], place: Place, name: str = "") -> Shape:
+        return any_of((lambda hint=hint: self.shape_of(hint, place) for hint in hints), name)  # type: ignore[misc]
+
+    def shape_of(self, hint: Any, place: Place) -> Shape:
+        hint = evaluated(hint, place)
         hint = types.NoneType if hint is None else hint
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-        if origin is Any or origin is object or isinstance(hint, typing.TypeVar):
-            self.guessed = True
-            return _SCALAR if depth else _ANYTHING
-        if origin is typing.Annotated or (origin is typing.Final and arguments):
-            return self.shape_of(arguments[0], depth, hashable)
+        if isinstance(hint, typing.TypeVar):
+            given = dict(place.bound).get(hint, hint.__bound__ or Any)
+            return self.union_of(
+                hint.__constraints__ or [given], place._replace(bound=()), str(hint)
+            )
+        if origin is Any or origin is object:
+            return shapes.guess(_SCALAR if place.depth else ANYTHING, NONE)
+        if any(origin is wrapper for wrapper in _WRAPPERS) and arguments:
+            return self.shape_of(arguments[0], place)
         if isinstance(hint, typing.NewType):
-            return self.shape_of(hint.__supertype__, depth, hashable)
-        if type(hint).__name__ == "TypeAliasType" and depth <= _MAX_DEPTH:
-            return self.shape_of(hint.__value__, depth, hashable)
-        if origin is typing.Literal and all(type(value) in _LEAVES for value in arguments):
-            return shapes.choice(*arguments)
+            return self.shape_of(hint.__supertype__, place)
+        if type(origin).__name__ == "TypeAliasType" and place.depth < MAX_DEPTH:
+            return self.shape_of(origin.__value__, place.inner())
+        if origin is typing.Literal:
+            return shapes.union(*map(constant, arguments))
         if origin is typing.Union or origin is types.UnionType:
-            return self._union(hint, arguments, depth, hashable)
-        if (
-            isinstance(origin, type)
-            and origin in _LEAVES
-            and not (hashable and origin is bytearray)
-        ):
-            return _LEAVES[origin]
-        if isinstance(origin, type) and depth < _MAX_DEPTH:
-            return self._container(hint, origin, arguments, depth + 1, hashable)
-        raise Unsupported(_name(hint))
-
-    def _union(self, hint: Any, members: tuple[Any, ...], depth: int, hashable: bool) -> Shape:
-        found = []
-        for member in members:
-            try:
-                found.append(self.shape_of(member, depth, hashable))
-            except Unsupported:
-                continue
-        if not found:
+            return self.union_of(arguments, place, _name(hint))
+        if isinstance(hint, Duck):
+            fields = {name: abc.Callable if called else Any for name, called in hint.attributes}
+            return self.namespace(fields, place)
+        if not isinstance(origin, type):
             raise Unsupported(_name(hint))
-        return shapes.union(*sorted(found, key=lambda shape: shape != NONE))
+        if origin in self._factories:
+            return self._instances(origin, place)
+        if origin is typing.IO and arguments in ((str,), (bytes,)):
+            origin = typing.TextIO if arguments[0] is str else typing.BinaryIO
+        if shape := library_shape(origin):
+            return shape
+        if issubclass(origin, enum.Enum) and len(origin):
+            return shapes.union(*map(constant, list(origin)[:64]))
+        if place.depth >= MAX_DEPTH:
+            raise Unsupported(_name(hint))
+        return self._compound(hint, origin, arguments, place)
 
-    def _container(
-        self, hint: Any, origin: type, arguments: tuple[Any, ...], depth: int, hashable: bool
-    ) -> Shape:
+    def namespace(self, fields: dict[str, Any], place: Place) -> Shape:
+        """An object that has these attributes, and nothing else."""
+        keywords = ", ".join(f"{name}=${index}" for index, name in enumerate(fields))
+        values = (self.shape_of(hint, place.inner()) for hint in fields.values())
+        return record(f"`types:SimpleNamespace`({keywords})", *values)
+
+    def _compound(self, hint: Any, origin: type, arguments: tuple[Any, ...], place: Place) -> Shape:
         first, second = [*arguments, Any, Any][:2]
+        inner = place.inner()
         if origin is tuple:
             if second is ... or hint is tuple or hint is typing.Tuple:  # noqa: UP006
-                return shapes.sequence("tuple", self.shape_of(first, depth, hashable))
-            return shapes.record("tuple", *(self.shape_of(a, depth, hashable) for a in arguments))
-        if origin in _SEQUENCES and (not hashable or origin is frozenset):
-            tag = _SEQUENCES[origin]
-            return shapes.sequence(tag, self.shape_of(first, depth, hashable=tag != "list"))
-        if origin in _MAPPINGS and not hashable:
-            return shapes.mapping(self.shape_of(first, depth, True), self.shape_of(second, depth))
-        raise Unsupported(_name(hint))
+                return self._sequence("tuple", first, inner)
+            return record("tuple", *(self.shape_of(argument, inner) for argument in arguments))
+        if origin in _SEQUENCES:
+            return self._sequence(_SEQUENCES[origin], first, inner)
+        if origin in _FROM_LISTS:
+            return record(_FROM_LISTS[origin], self._sequence("list", first, inner))
+        if origin in (dict, abc.Mapping, abc.MutableMapping, *_FROM_DICTS):
+            keys = shapes.guess(STR, INT) if first is Any else self.shape_of(first, inner)
+            table = shapes.mapping(keys, self.shape_of(second, inner))
+            return record(_FROM_DICTS[origin], table) if origin in _FROM_DICTS else table
+        if origin is abc.Callable:  # type: ignore[comparison-overlap]
+            returned = record("lambda *args, **kwargs: $0", self.shape_of(second, inner))
+            identity = record("lambda value, *args, **kwargs: value")
+            return shapes.guess(shapes.union(identity, returned)) if second is Any else returned
+        if origin is type:
+            kind = evaluated(first, place)
+            kind = getattr(kind, "__bound__", kind)
+            kinds = (int, str, ValueError) if kind in (Any, None, object) else (kind,)
+            return shapes.union(*(record(name_of(each)) for each in kinds))
+        if issubclass(origin, dict) and hasattr(origin, "__required_keys__"):
+            return self._typed_dict(origin, inner._replace(module=origin.__module__))
+        variables = getattr(origin, "__parameters__", ())
+        given = (evaluated(argument, place) for argument in arguments)
+        bound = tuple(zip(variables, given, strict=False)) if type(variables) is tuple else ()
+        return self._instances(origin, place._replace(bound=bound))
+
+    def _sequence(self, tag: str, item: Any, place: Place) -> Shape:
+        try:
+            return shapes.sequence(tag, self.shape_of(item, place))
+        except Unsupported:
+            if place.depth < 2:
+                raise
+            return record(tag)  # where a recursive type ends
+
+    def _typed_dict(self, kind: Any, place: Place) -> Shape:
+        entries, fields = [], []
+        for index, (name, hint) in enumerate(kind.__annotations__.items()):
+            shape, is_plain = self.shape_of(hint, place), _is_keyword_name(name)
+            is_marked = typing.get_origin(evaluated(hint, place)) is typing.NotRequired
+            is_optional = is_plain and (is_marked or name not in kind.__required_keys__)
+            fields.append(shapes.optional(shape) if is_optional else shape)
+            entries.append(f"{name}=${index}" if is_plain else f"**{{{_quoted(name)}: ${index}}}")
+        return record(f"dict({', '.join(entries)})", *fields)
+
+
+def constant(value: Any) -> Shape:
+    if isinstance(value, enum.Enum):
+        holder = name_of(type(value))
+        return record(
+            f"{holder}.{value.name}"
+            if _is_keyword_name(value.name)
+            else f"{holder}[{_quoted(value.name)}]"
+        )
+    if type(value) not in _LITERALS:
+        raise Unsupported(repr(value))
+    return shapes.choice(value)
+
+
+def is_standard_type(kind: type) -> bool:
+    return str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
+
+
+def _is_keyword_name(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
+def _quoted(text: str) -> str:
+    """A literal in which nothing has a meaning to a template."""
+    return repr(text).replace("$", r"\x24").replace("`", r"\x60")
 
 
 def _name(hint: Any) -> str:

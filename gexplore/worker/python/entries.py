@@ -1,31 +1,33 @@
-"""Find a module's entry points, and call them with inputs."""
+"""Find a module's entry points: its functions, and what can be done with its classes."""
 
 import contextlib
+import enum
 import inspect
-from collections.abc import Callable, Iterator
-from itertools import islice
-from types import AsyncGeneratorType, CoroutineType, GeneratorType, ModuleType
+from collections.abc import Container, Iterator
+from types import ModuleType
 from typing import Any
 
 from gexplore.inputs import shapes
-from gexplore.inputs.entry import Entry
-from gexplore.inputs.values import OMITTED, Input, build
-from gexplore.worker.python.annotations import ShapeReader, Unsupported
+from gexplore.inputs.entry import METHOD_FIELDS, Entry
+from gexplore.inputs.expressions import reference
+from gexplore.worker.python.annotations import Place, Unsupported
+from gexplore.worker.python.calling import consumed
+from gexplore.worker.python.members import Members
+from gexplore.worker.python.objects import Objects
+from gexplore.worker.python.signatures import read_arguments
+from gexplore.worker.python.source import unwrapped
 
-MAX_YIELDS = 256
-Caller = Callable[[Input], Any]
 
-
-def public_functions(module: ModuleType) -> Iterator[tuple[str, Any]]:
-    """Those that the module defines under a public name, and those in its `__all__`."""
+def public_names(module: ModuleType) -> Iterator[tuple[str, Any]]:
+    """Functions and classes that the module defines under a public name, or lists in `__all__`."""
     exported = getattr(module, "__all__", ())
     package = module.__name__.partition(".")[0]
     for name, value in list(vars(module).items()):
-        if name.startswith("_") or isinstance(value, type) or not callable(value):
+        if name.startswith("_") or not callable(value):
             continue
         inner = inspect.getattr_static(value, "__wrapped__", value)
-        if inspect.isfunction(inner) or inspect.isfunction(value):
-            home = getattr(value, "__module__", None) or ""
+        if isinstance(value, type) or inspect.isfunction(inner) or inspect.isfunction(value):
+            home = str(getattr(value, "__module__", ""))
             is_own = home == module.__name__ or (
                 hasattr(module, "__path__") and home.startswith(f"{module.__name__}.")
             )
@@ -33,110 +35,72 @@ def public_functions(module: ModuleType) -> Iterator[tuple[str, Any]]:
                 yield name, value
 
 
-def harness_entry(name: str, function: Any) -> Entry:
-    """A harness takes bytes, unless its annotations ask for something else."""
-    entry = None
-    with contextlib.suppress(Unsupported, ValueError):
-        entry = function_entry(name, function)
-    if entry and not entry.guessed and entry.parameters:
-        return entry._replace(harness=True)
-    return bytes_harness(name)
+def bytes_harness(module: str, label: str, function: Any) -> Entry:
+    shape = shapes.record(f"{module}:{label}", shapes.BYTES)
+    return Entry(shape, ("data",), f"{reference(module, label, function)}($0)", harness=True)
 
 
-def bytes_harness(name: str) -> Entry:
-    return Entry(shapes.record(name, shapes.BYTES), ("data",), 1, guessed=False, harness=True)
+class EntryFinder:
+    def __init__(self, objects: Objects, measured: Container[str], skipped: list[str]) -> None:
+        """What cannot be called is explained in `skipped`."""
+        self._objects, self._measured, self._skipped = objects, measured, skipped
 
+    def harness(self, module: str, label: str, function: Any) -> Entry:
+        """A harness takes bytes, unless its annotations ask for something else."""
+        if getattr(function, "__annotations__", {}).keys() - {"return"}:
+            with contextlib.suppress(Unsupported):
+                return self._function(module, label, function, None)._replace(harness=True)
+        return bytes_harness(module, label, function)
 
-def function_entry(name: str, function: Any) -> Entry:
-    """Raises Unsupported if a parameter with no default has a type that cannot be built."""
-    parameters = inspect.signature(function).parameters.values()
-    reader = ShapeReader(getattr(inspect.unwrap(function), "__globals__", {}))
-    # An argument can be left out only where nothing after it is passed by position.
-    positional = max(
-        (
-            i + 1
-            for i, p in enumerate(parameters)
-            if p.kind in (p.POSITIONAL_ONLY, p.VAR_POSITIONAL)
-        ),
-        default=0,
-    )
-    names, fields = [], []
-    for index, parameter in enumerate(parameters):
-        has_default = parameter.default is not parameter.empty
-        is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    def entries(self, module: str, label: str, value: Any) -> list[Entry]:
         try:
-            if parameter.annotation is parameter.empty:
-                shape = reader.guess(parameter.default if has_default else None)
-            else:
-                shape = reader.shape_of(parameter.annotation)
+            if isinstance(value, type):
+                return list(self._of_class(module, label, value))
+            return [self._function(module, label, value, None)]
         except Unsupported as error:
-            if not (has_default or is_variadic):
-                raise Unsupported(f"cannot build {error} for `{parameter.name}`") from None
-            positional = min(positional, index)
-            continue
-        if (
-            parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL)
-            and index >= positional
-        ):
-            continue
-        if parameter.kind == parameter.VAR_POSITIONAL:
-            shape = shapes.sequence("tuple", shape)
-        elif parameter.kind == parameter.VAR_KEYWORD:
-            shape = shapes.mapping(shapes.STR, shape)
-        elif has_default and index >= positional:
-            shape = shapes.union(shapes.choice(OMITTED), shape)
-        stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")  # type: ignore[call-overload]
-        names.append(stars + parameter.name)
-        fields.append(shape)
-    return Entry(shapes.record(name, *fields), tuple(names), positional, reader.guessed, False)
+            self._skip(label, error)
+            return []
 
+    def _skip(self, label: str, error: Unsupported) -> None:
+        wanted = str(error) if " " in str(error) else f"a `{error}`"
+        self._skipped.append(f"{label}: could not build {wanted}")
 
-def caller(entry: Entry, function: Any) -> Caller:
-    """Calls the function just as `Entry.render` writes the call."""
-    if entry.takes_bytes and (
-        entry.positional or _takes_by_position(function, entry.parameters[0])
-    ):
-        return lambda input: function(input[1])
+    def _function(self, module: str, label: str, function: Any, owner: type | None) -> Entry:
+        arguments = read_arguments(self._objects.reader, function, Place(module, owner))
+        call = consumed(f"{reference(module, label, function)}({arguments.template})", function)
+        return Entry(shapes.record(f"{module}:{label}", *arguments.shapes), arguments.names, call)
 
-    def call(input: Input) -> Any:
-        arguments: list[Any] = []
-        keywords: dict[str, Any] = {}
-        for index, name in enumerate(entry.parameters):
-            value = input[index + 1]
-            if value is OMITTED:
-                continue
-            if name.startswith("**"):
-                keywords |= {k: v for k, v in build(value).items() if k not in entry.parameters}
-            elif name.startswith("*"):
-                arguments += build(value)
-            elif index < entry.positional:
-                arguments.append(build(value))
-            else:
-                keywords[name] = build(value)
-        return function(*arguments, **keywords)
-
-    return call
-
-
-def _takes_by_position(function: Any, name: str) -> bool:
-    first = next(iter(inspect.signature(function).parameters.values()))
-    return first.name == name and first.kind == first.POSITIONAL_OR_KEYWORD
-
-
-def finish(result: Any) -> None:
-    """Run the body of a generator or coroutine, which a call alone does not."""
-    kind = type(result)
-    if kind is GeneratorType:
-        for _ in islice(result, MAX_YIELDS):
-            pass
-        result.close()
-    elif kind is CoroutineType or kind is AsyncGeneratorType:
-        import asyncio  # slow to import, and most targets have no use for it
-
-        asyncio.run(result if kind is CoroutineType else _drain(result))
-
-
-async def _drain(generator: Any) -> None:
-    for _ in range(MAX_YIELDS):
-        if await anext(generator, generator) is generator:
-            break
+    def _of_class(self, module: str, label: str, kind: type) -> Iterator[Entry]:
+        if vars(kind).get("_is_protocol"):
+            return
+        members = Members(kind, self._objects, self._measured)
+        functions = {f"{label}.{name}": getattr(kind, name) for name in members.on_class()}
+        makers = [getattr(kind, name, None) for name in ("__init__", "__new__", "__post_init__")]
+        codes = (getattr(unwrapped(maker), "__code__", None) for maker in makers)
+        has_own_maker = any(code and code.co_filename in self._measured for code in codes)
+        if has_own_maker and not (inspect.isabstract(kind) or issubclass(kind, enum.Enum)):
+            functions[label] = kind
+        for name, function in functions.items():
+            try:
+                yield self._function(module, name, function, kind)
+            except Unsupported as error:
+                self._skip(name, error)
+        uses = list(members.on_instances())
+        for name, error in members.skipped.items():
+            self._skip(f"{label}.{name}", error)
+        if not uses:
+            return
+        place = Place(module, kind)
+        is_enum = issubclass(kind, enum.Enum)
+        subject = (self._objects.reader.shape_of if is_enum else self._objects.instances)(
+            kind, place
+        )
+        changes = [use.call() for use in uses if use.may_change]
+        before = (
+            shapes.sequence("list", shapes.union(*changes)) if changes else shapes.record("list")
+        )
+        for use in uses:
+            shape = shapes.record(
+                f"{module}:{label}.{use.name}", subject, before, *use.arguments.shapes
+            )
+            yield Entry(shape, (*METHOD_FIELDS, *use.arguments.names), use.template)

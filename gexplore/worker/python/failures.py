@@ -7,43 +7,51 @@ from types import CodeType
 from typing import Any
 
 from gexplore.inputs.entry import Entry
-from gexplore.worker.protocol import Failure
+from gexplore.inputs.shapes import Doubt
+from gexplore.inputs.values import Input
+from gexplore.worker.protocol import MISUSE, Failure
 
 MAX_FRAMES = 20
 MAX_MESSAGE = 300
 _RAISE = dis.opmap["RAISE_VARARGS"]
 # A library raises these on purpose too, but they tell of a slip in the code that called it.
 _SLIPS = (AttributeError, IndexError, KeyError, ZeroDivisionError)
-_CONVERSIONS = (
-    "invalid literal for ",
-    "could not convert ",
-    "non-hexadecimal number",
-    "Exceeds the limit",
-)
+# These speak of the arguments or the machine, not of the code.
+_REJECTIONS = (SystemExit, OSError, UnicodeError, OverflowError, ImportError, Warning)
+# Any other ValueError from a built-in is how Python rejects a bad value.
+_ACCIDENTS = ("values to unpack", "empty", "not in list", "substring not found", "math domain")
 
 
 class Judge:
-    def __init__(self, measured: Container[str]) -> None:
-        self._measured = measured
+    def __init__(self, measured: Container[str], expected: tuple[type, ...]) -> None:
+        self._measured, self._expected = measured, expected
         self._known: dict[tuple[Any, ...], Failure] = {}
 
-    def failure(self, error: BaseException, entry: Entry, fresh: bool) -> Failure | None:
+    def failure(
+        self, error: BaseException, entry: Entry, input: Input, fresh: bool
+    ) -> Failure | None:
         """None if the exception is behaviour. With `fresh`, the message is this very error's."""
+        if isinstance(error, self._expected):
+            return None
         trail: list[tuple[CodeType, int]] = []
         last = step = error.__traceback__
         while step is not None:
             trail.append((step.tb_frame.f_code, step.tb_lineno))
             last, step = step, step.tb_next
         assert last is not None
-        code = trail[-1][0]
-        was_raised = code.co_code[last.tb_lasti] == _RAISE
-        if not entry.harness and _is_behaviour(
-            error, entry, was_raised, code.co_filename in self._measured
-        ):
-            return None
         frames = [
             (c.co_filename, line, c.co_name) for c, line in trail if c.co_filename in self._measured
         ]
+        if not entry.harness:
+            code = trail[-1][0]
+            was_raised = code.co_code[last.tb_lasti] == _RAISE
+            is_own = code.co_filename in self._measured
+            if was_raised and is_own and not isinstance(error, AssertionError):
+                return None
+            if not frames or _is_misuse(error, entry.shape.doubt(input)):
+                return MISUSE
+            if _is_behaviour(error, entry, was_raised, is_own):
+                return None
         if isinstance(error, RecursionError) and frames:
             # The stack may run out anywhere, so blame the cycle, always by the same member.
             counts = Counter(frames)
@@ -58,18 +66,33 @@ class Judge:
         return self._known[key]
 
 
-def _is_behaviour(error: BaseException, entry: Entry, was_raised: bool, in_user_code: bool) -> bool:
+def _is_misuse(error: BaseException, doubt: Doubt) -> bool:
+    if doubt == Doubt.GUESSED:
+        is_type_check = isinstance(error, AssertionError) and "isinstance" in message_of(error)
+        return is_type_check or isinstance(error, TypeError | AttributeError)
+    return doubt == Doubt.MISFIT
+
+
+def _is_behaviour(error: BaseException, entry: Entry, was_raised: bool, is_own: bool) -> bool:
     if isinstance(error, AssertionError):
-        return not in_user_code
-    if isinstance(error, SystemExit | OSError | UnicodeError):
-        return True  # these speak of the arguments or the machine, not of the code
-    if entry.guessed and isinstance(error, TypeError | AttributeError):
+        return not is_own
+    if isinstance(error, _REJECTIONS) or _is_protocol(error, entry.function.rpartition(".")[2]):
         return True
     if was_raised:
-        return in_user_code or type(error) not in _SLIPS
-    if isinstance(error, ValueError):
-        return type(error) is not ValueError or message_of(error).startswith(_CONVERSIONS)
-    return False
+        return type(error) not in _SLIPS
+    if type(error) is ValueError:
+        return not any(words in message_of(error) for words in _ACCIDENTS)
+    # A native library's own class of error, such as struct.error, is its way to say no.
+    return type(error).__module__ != "builtins" or type(error) is LookupError
+
+
+def _is_protocol(error: BaseException, name: str) -> bool:
+    """Whether it is how Python's own containers and numbers answer such a call."""
+    if isinstance(error, LookupError):
+        return name in ("__getitem__", "__setitem__", "__delitem__", "pop", "popitem", "remove")
+    if isinstance(error, ZeroDivisionError):
+        return name.startswith("__") and any(part in name for part in ("div", "mod", "pow"))
+    return isinstance(error, StopIteration) and name == "__next__"
 
 
 def message_of(error: BaseException) -> str:

@@ -117,7 +117,7 @@ class Importer:
         """A named file is imported from that file, even if its name is taken."""
         if not path or "." in name or path.endswith("/__init__.py"):
             return importlib.import_module(name)
-        if path not in self.modules:
+        if path not in self.modules or name not in sys.modules:
             spec = importlib.util.spec_from_file_location(
                 name, path, loader=_Loader(name, path, self)
             )

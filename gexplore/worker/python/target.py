@@ -3,12 +3,13 @@
 import marshal
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import takewhile
 from time import perf_counter
 from types import FrameType
+from typing import Any
 
 from gexplore.errors import TargetError
-from gexplore.inputs.entry import Entry
 from gexplore.inputs.mutation import Mutator
 from gexplore.inputs.values import Input, Value
 from gexplore.worker.containment import Containment
@@ -24,10 +25,10 @@ from gexplore.worker.protocol import (
     Setup,
 )
 from gexplore.worker.python.atheris import Atheris
-from gexplore.worker.python.entries import Caller, caller, finish
+from gexplore.worker.python.calling import Caller, caller, finish
 from gexplore.worker.python.failures import MAX_FRAMES, Judge, message_of
 from gexplore.worker.python.importer import Importer
-from gexplore.worker.python.loading import load_entries
+from gexplore.worker.python.loading import Loader, configured
 from gexplore.worker.python.probes import Probes
 from gexplore.worker.python.provider import FuzzedDataProvider
 from gexplore.worker.python.snapshots import harvest
@@ -48,36 +49,37 @@ class Target:
     ) -> None:
         self.tracer = Tracer()
         self.probes = Probes(self.tracer)
-        self.entries: dict[str, Entry] = {}
-        self.skipped: list[str] = []
         self.wants_fresh_messages = False
-        self._channel, self._containment = channel, containment
+        self.containment = containment
         self._memory, self._counters = journal.memory, journal.counters
         self._importer = Importer(setup, channel, self.probes)
         self._atheris = Atheris(self._importer)
-        self._judge = Judge(self._importer.modules)
-        self._callers: dict[str, Caller] = {}
         self._harvested: set[str] = set()
         self._lasting_frames: tuple[int, list[FrameType]] = (0, [])
         self._hang: Failure | None = None
         self._ballast = bytes(_BALLAST)
-        for entry, function in load_entries(setup, self._importer, self._atheris, self.skipped):
-            self.entries[entry.name] = entry
-            self._callers[entry.name] = caller(entry, function)
+        loader = Loader(setup, self._importer, self._atheris, partial(channel.send, "importing"))
+        self.entries = {entry.name: entry for entry in loader.entries()}
+        self.skipped = loader.skipped
+        self.results: list[Any] = []
+        self.callers = {name: caller(entry, self.results) for name, entry in self.entries.items()}
+        self._judge = Judge(
+            self._importer.modules, tuple(map(configured, setup.expected_exceptions))
+        )
 
     def execute(self, input: Input) -> Failure | None:
         """Afterwards `probes.log` holds what the call reached."""
-        return self.execute_until_news(input[0], (input,))[1]
+        return self.execute_until_news(self.callers[input[0]], (input,))[1]
 
     def execute_until_news(
-        self, name: str, inputs: Iterable[Input], deadline: float = math.inf
+        self, call: Caller, inputs: Iterable[Input], deadline: float = math.inf
     ) -> tuple[Input, Failure | None]:
         """Call an entry point until an input fires a probe or fails, or the time or inputs run out.
 
         Returns the last input. This is the hot loop: every line in it shows in the rate.
         """
         memory, counters, log = self._memory, self._counters, self.probes.log
-        call, containment, runs = self._callers[name], self._containment, self.runs
+        containment, runs = self.containment, self.runs
         seek, write, dumps = memory.seek, memory.write, marshal.dumps
         is_traced = self.probes.level == OPERANDS
         FuzzedDataProvider.handouts = self.tracer.handouts if is_traced else None
@@ -96,7 +98,7 @@ class Target:
                     if result is not None:
                         finish(result)
                 except BaseException as error:
-                    failure = self._failure(error, name, containment.attempts != blocked)
+                    failure = self._failure(error, input, containment.attempts != blocked)
                 counters[BUSY] = 0
             except _OutOfTime:
                 counters[BUSY] = 0
@@ -108,12 +110,12 @@ class Target:
             self._ballast = bytes(_BALLAST)
         return input, failure
 
-    def _failure(self, error: BaseException, name: str, was_blocked: bool) -> Failure | None:
+    def _failure(self, error: BaseException, input: Input, was_blocked: bool) -> Failure | None:
         if isinstance(error, MemoryError):
             self._ballast = b""
         if was_blocked or (isinstance(error, PermissionError) and error.errno):
             return None  # our doing, or the kernel's on our behalf
-        return self._judge.failure(error, self.entries[name], self.wants_fresh_messages)
+        return self._judge.failure(error, self.entries[input[0]], input, self.wants_fresh_messages)
 
     @property
     def runs(self) -> int:
