@@ -6,16 +6,18 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from gexplore import policies
 from gexplore.engine.campaign import Campaign
+from gexplore.engine.changes import changed_functions
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.exploration import Exploration
 from gexplore.engine.files import prepare_file, write_output
+from gexplore.engine.gaps import find_gaps
 from gexplore.engine.pool import Limits, Pool
 from gexplore.engine.replay import Replay
 from gexplore.engine.results import Progress, Report
@@ -25,7 +27,7 @@ from gexplore.engine.triage import MAX_FINDINGS, Triage
 from gexplore.errors import UsageError
 from gexplore.inputs.dictionary import format_dictionary, parse_dictionary
 from gexplore.languages.python.program import PythonProgram
-from gexplore.reports.json_report import to_json
+from gexplore.outputs import Outputs, Publisher
 
 if TYPE_CHECKING:
     from gexplore.graph.graph import Graph
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath]
 DEFAULT_OUT = ".gexplore"
+_SEARCH_SHARE = 0.92  # of the time, when replays are to follow
 
 
 def fuzz(
@@ -50,12 +53,12 @@ def fuzz(
     findings: StrPath | None = None,
     dictionaries: Paths = (),
     write_dictionary: StrPath | None = None,
-    json: StrPath | None = None,
+    since: str | None = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     started: float | None = None,
     sources: Paths = (),
     python: StrPath | None = None,
-    **worker_settings: Any,
+    **options: Any,
 ) -> Report:
     """Explore the targets. The arguments are those of `gexplore fuzz`: see `docs/python-api.md`."""
     started = monotonic() if started is None else started
@@ -64,11 +67,14 @@ def fuzz(
     if jobs < 1:
         raise UsageError("--jobs must be 1 or more.")
     policies.check_name(policy)
-    settings = WorkerSettings(dictionary=_read_dictionaries(dictionaries), **worker_settings)
-    limits = Limits(started + (time or math.inf))
+    outputs, settings = _sorted(options | {"dictionary": _read_dictionaries(dictionaries)})
+    seconds = time or math.inf
+    replays = outputs.emit_tests or outputs.needs_coverage_py
+    limits = Limits(started + seconds * (_SEARCH_SHARE if replays else 1))
     with _session(targets, sources, python, settings, limits, jobs) as (pool, coverage):
-        for file in filter(None, (json, write_dictionary)):
-            prepare_file(Path(file))
+        publisher = Publisher(outputs, pool)
+        if write_dictionary:
+            prepare_file(Path(write_dictionary))
         kept = InputFolder(Path(out, "corpus"))
         failing = InputFolder(Path(findings or Path(out, "findings")))
         notes: list[str] = []
@@ -76,6 +82,11 @@ def fuzz(
         with contextlib.closing(Triage(pool, failing)) as triage:
             world = Exploration(pool, entries, coverage, seed, mutation, kept, triage.submit)
             world.executions_left = runs or math.inf
+            if since is not None:
+                world.frontier.aim(
+                    changed := changed_functions(coverage.atlas, pool.program.project, since)
+                )
+                notes.append(f"{len(changed)} functions have changed since {since}.")
             campaign = Campaign(world, triage, budget, started, on_progress)
             if mutation:  # without it, every input is the policy's own
                 folders = [kept.path, failing.path, *map(Path, _listed(corpus))]
@@ -86,10 +97,10 @@ def fuzz(
         report, policy=policy, seed=seed, steps=campaign.steps, network=campaign.network
     )
     if write_dictionary:
-        write_output(
-            Path(write_dictionary), format_dictionary([*settings.dictionary, *world.useful_tokens])
-        )
-    return _written(report, json)
+        tokens = [*settings.dictionary, *world.useful_tokens]
+        write_output(Path(write_dictionary), format_dictionary(tokens))
+    failing_inputs = list(triage.inputs.values())
+    return publisher.publish(report, coverage, world.kept, failing_inputs, started + seconds)
 
 
 def replay(
@@ -99,10 +110,9 @@ def replay(
     out: StrPath = DEFAULT_OUT,
     shrink: bool = False,
     merge_into: StrPath | None = None,
-    json: StrPath | None = None,
     sources: Paths = (),
     python: StrPath | None = None,
-    **worker_settings: Any,
+    **options: Any,
 ) -> Report:
     """Run stored inputs again: those given, or else the corpus and findings in `out`.
 
@@ -113,12 +123,9 @@ def replay(
     paths = list(map(Path, _listed(inputs))) or stored
     if not paths:
         raise UsageError(f"There is nothing to replay: {out} has no corpus and no findings.")
-    with _session(targets, sources, python, WorkerSettings(**worker_settings), Limits()) as (
-        pool,
-        coverage,
-    ):
-        if json:
-            prepare_file(Path(json))
+    outputs, settings = _sorted(options)
+    with _session(targets, sources, python, settings, Limits()) as (pool, coverage):
+        publisher = Publisher(outputs, pool)
         entries = pool.known.entries
         notes: list[str] = []
         merged = InputFolder(Path(merge_into)) if merge_into else None
@@ -127,7 +134,9 @@ def replay(
         )
         found = list(read_inputs(paths, entries, notes))
         before, outcome = Replay(pool, present), Replay(pool, [input for _, input in found])
-        coverage.add(before.covered() | outcome.covered())
+        reaching = [(run.inputs[i], p) for run in (before, outcome) for i, p in run.probes.items()]
+        for input, probes in reaching:
+            coverage.add(probes, input)
         if merged:
             essentials = outcome.essentials(before.covered())
             for input in essentials:
@@ -143,10 +152,10 @@ def replay(
                 else:
                     triage.record(input, failure, "confirmed", str(path))
             triage.process()
-        return _written(
-            _report(pool, coverage, triage, notes, before.executions + outcome.executions, started),
-            json,
-        )
+        executions = before.executions + outcome.executions
+        report = _report(pool, coverage, triage, notes, executions, started)
+    corpus = [input for input, _ in reaching]
+    return publisher.publish(report, coverage, corpus, list(triage.inputs.values()), math.inf)
 
 
 def program_graph(
@@ -219,6 +228,8 @@ def _report(
 ) -> Report:
     known = pool.known
     notes = [*(f"Skipped {reason}" for reason in known.skipped), *notes]
+    for name in triage.strained:
+        notes.append(f"{name} ran out of time or memory on a vast number, which is not a finding.")
     if triage.overflowed:
         notes.append(f"Only the first {MAX_FINDINGS} findings are reported.")
     return Report(
@@ -228,6 +239,7 @@ def _report(
         total=coverage.total,
         findings=list(triage.findings.values()),
         functions=coverage.by_function(),
+        gaps=find_gaps(coverage),
         protection=known.protection,
         blocked=list(known.blocked),
         notes=notes,
@@ -236,10 +248,11 @@ def _report(
     )
 
 
-def _written(report: Report, json: StrPath | None) -> Report:
-    if json:
-        write_output(Path(json), to_json(report))
-    return report
+def _sorted(options: dict[str, Any]) -> tuple[Outputs, WorkerSettings]:
+    wanted = {
+        field.name: options.pop(field.name) for field in fields(Outputs) if field.name in options
+    }
+    return Outputs(**wanted), WorkerSettings(**options)
 
 
 def _listed(paths: Paths) -> list[str]:

@@ -15,7 +15,9 @@ module, suite, level = sys.argv[1:]
 tracer = Tracer()
 probes = Probes(tracer)
 probes.watch(int(level))
-setup = SimpleNamespace(targets=(), sources=(module,), import_paths=(), fallback_paths=())
+setup = SimpleNamespace(
+    targets=(), sources=(module,), import_paths=(), fallback_paths=(), coverage_home=""
+)
 no_cache = SimpleNamespace(send=lambda *message: None, receive=lambda: (None,))
 Importer(setup, no_cache, probes)
 reached = set()

@@ -4,7 +4,6 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-from gexplore.cli.text import headline
 from gexplore.engine.results import Progress
 
 
@@ -25,7 +24,7 @@ class _Lines:
 
     def show(self, progress: Progress) -> None:
         step = progress.step
-        lines = [f"found {headline(finding)}" for finding in progress.findings[self._findings :]]
+        lines = [f"found {finding.headline}" for finding in progress.findings[self._findings :]]
         self._findings = len(progress.findings)
         if step.reward:
             coverage = f"{step.covered}/{progress.total} branches"

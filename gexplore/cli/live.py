@@ -8,7 +8,6 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from gexplore.cli.text import headline
 from gexplore.engine.results import Progress, Step
 
 _REFRESH_SECONDS = 0.2
@@ -48,7 +47,7 @@ class LiveView:
             Text(self._curve(step, width), style="green"),
             Text(f"{status}   {rate:,.0f}/s"),
             *(
-                Text(headline(finding), style="red")
+                Text(finding.headline, style="red")
                 for finding in progress.findings[-_SHOWN_FINDINGS:]
             ),
         )

@@ -38,6 +38,7 @@ def main() -> None:
 @click.option(
     "--corpus", multiple=True, metavar="PATH", help="More inputs to start from; only read."
 )
+@click.option("--since", metavar="GIT_REF", help="Aim the budget at code changed since then.")
 @click.option("--findings", metavar="DIR", help="Store failing inputs here, not in OUT/findings.")
 @click.option(
     "--dict", "dictionaries", multiple=True, metavar="FILE", help="A libFuzzer dictionary."
@@ -69,6 +70,7 @@ def fuzz(targets: tuple[str, ...], no_mutation: bool, fail_under: float, **setti
             mutation=not no_mutation,
             on_progress=show,
             started=STARTED,
+            coverage_py=fail_under > 0,
             **options.gathered(settings),
         )
     from gexplore.cli.summary import conclude
@@ -94,7 +96,10 @@ def replay(
     inputs = [argument for argument in arguments[1:] if _holds_inputs(Path(argument))]
     targets = [argument for argument in arguments if argument not in inputs]
     return conclude(
-        api.replay(targets, [*inputs, *corpus], **options.gathered(settings)), fail_under
+        api.replay(
+            targets, [*inputs, *corpus], coverage_py=fail_under > 0, **options.gathered(settings)
+        ),
+        fail_under,
     )
 
 
@@ -172,7 +177,7 @@ def run() -> None:
         error.show()
         status = 2
     except GexploreError as error:
-        from gexplore.cli.text import printable
+        from gexplore.text import printable
 
         click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
         status = 2

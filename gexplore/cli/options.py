@@ -32,6 +32,17 @@ python = click.option(
     help="The target's interpreter. By default the active virtual environment, "
     "then the project's .venv, then gexplore's own.",
 )
+_FILES = {
+    "--json": "Write the report.",
+    "--emit-tests": "Write a pytest file that keeps the coverage and the findings.",
+    "--html": "Write a page with the source, its inputs and the findings.",
+    "--markdown": "Write a summary for a CI job.",
+    "--junit": "Write the findings as JUnit XML.",
+    "--coverage-data": "Write coverage.py's data file.",
+    "--cobertura": "Write coverage as Cobertura XML.",
+    "--lcov": "Write coverage as LCOV.",
+    "--baseline": "Accepted findings, which do not fail the run.",
+}
 _FOR_RUNNING = (
     python,
     click.option(
@@ -47,13 +58,14 @@ _FOR_RUNNING = (
     click.option(
         "--out", default=".gexplore", metavar="DIR", help="Holds the corpus and the findings."
     ),
-    click.option("--json", metavar="FILE", help="Write the report."),
+    *(click.option(name, metavar="FILE", help=purpose) for name, purpose in _FILES.items()),
+    click.option("--update-baseline", is_flag=True, help="Add this run's findings to --baseline."),
     click.option(
         "--fail-under",
         type=click.FloatRange(0, 100),
         default=0,
         metavar="PERCENT",
-        help="Exit with 1 under this branch coverage.",
+        help="Exit with 1 under this branch coverage, by coverage.py's count.",
     ),
     click.option("--timeout", type=Duration(), default="1s", help="A longer call is a hang."),
     click.option(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import linecache
+import os
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,14 +10,16 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.table import Table
 
-from gexplore.cli.text import headline, printable
+from gexplore.engine.gaps import source_line
 from gexplore.engine.results import Finding, Report
 from gexplore.engine.triage import short_path
+from gexplore.reports import ci
+from gexplore.text import printable
 
 if TYPE_CHECKING:
     from gexplore.graph.graph import Graph
 
-MAX_FUNCTIONS, MAX_BLOCKED, MAX_NOTES, MAX_CALL = 30, 10, 20, 2000
+MAX_FUNCTIONS, MAX_GAPS, MAX_BLOCKED, MAX_NOTES, MAX_CALL = 30, 8, 10, 20, 2000
 
 
 def console() -> Console:
@@ -34,10 +35,17 @@ def conclude(report: Report, fail_under: float) -> int:
 
     say()
     _show_functions(out, report)
+    if report.gaps:
+        say()
+        say("Not covered, the most valuable first:", "bold")
+    for gap in report.gaps[:MAX_GAPS]:
+        say(f"  {Path(gap.file).name}: {gap.reason}")
     for number, finding in enumerate(report.findings, 1):
         say()
-        status = "" if finding.status == "confirmed" else f" ({finding.status})"
-        say(f"Finding {number}: {headline(finding)}{status}", "bold red")
+        status = f" ({'accepted' if finding.accepted else finding.status})".replace(
+            " (confirmed)", ""
+        )
+        say(f"Finding {number}: {finding.headline}{status}", "bold red")
         for line in _details(finding):
             say(f"  {line}")
     say()
@@ -54,9 +62,14 @@ def conclude(report: Report, fail_under: float) -> int:
         f"{report.executions:,} executions in {report.seconds:.1f} s",
         "bold",
     )
-    if report.percent < fail_under:
+    for figure in ci.figures(report)[1:]:
+        say(figure)
+    is_short = bool(report.coverage_py and report.coverage_py.percent < fail_under)
+    if is_short:
         say(f"Coverage is under the threshold of {fail_under:g}%.", "red")
-    return int(bool(report.findings) or report.percent < fail_under)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        print(*map(ci.annotation, report.new_findings), sep="\n")
+    return int(bool(report.new_findings) or is_short)
 
 
 def _show_functions(out: Console, report: Report) -> None:
@@ -87,8 +100,7 @@ def _details(finding: Finding) -> list[str]:
     lines = (finding.call[:MAX_CALL] + "... (the stored input has all of it)" * is_long).split("\n")
     for frame in finding.traceback:
         lines.append(f'  File "{short_path(frame.file)}", line {frame.line}, in {frame.function}')
-        with contextlib.suppress(SyntaxError, ValueError):
-            lines.append(f"    {linecache.getline(frame.file, frame.line).strip()}")
+        lines.append(f"    {source_line(frame.file, frame.line).strip()}")
     if finding.message:
         lines.append(f"{finding.exception}: {finding.message}")
     return [*lines, f"Stored in {finding.input}"]

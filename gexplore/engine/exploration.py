@@ -50,6 +50,7 @@ class Exploration:
         self.pace = Pace()
         self.executions_left: float = math.inf
         self.steps_left: float = math.inf
+        self.kept: list[Input] = []
         self.useful_tokens: dict[bytes, None] = {}  # wanted values that led to new branches
         self._corpus, self._on_failure = corpus, on_failure
         self._usual_shares, self._frugal_shares = Shares(_IDLE_SHARES), Shares(_FRUGAL_SHARES)
@@ -188,11 +189,12 @@ class Exploration:
         return spent + [0] * (len(jobs) - len(allowed))
 
     def executed(self, job: int, execution: Execution) -> None:
-        new_probes = self.coverage.add(execution.probes)
+        new_probes = self.coverage.add(execution.probes, execution.input)
         if not new_probes and execution.features <= self._features:
             return
         self._features |= execution.features
         input = execution.input
+        self.kept.append(input)
         if self._corpus:
             self._corpus.save(self.entries[input[0]], input)
         self._gains[job] += len(new_probes) or _PROGRESS_GAIN  # type: ignore[assignment]

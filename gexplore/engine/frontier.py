@@ -12,6 +12,7 @@ from enum import IntEnum
 from itertools import count
 from typing import Any
 
+from gexplore.engine.changes import names_leading_to
 from gexplore.engine.coverage import Coverage
 from gexplore.inputs.operands import Fact
 from gexplore.inputs.values import Input, Value
@@ -69,6 +70,8 @@ class Frontier:
         self._goals: set[int] = set()
         self._typical_cost = self._typical_rate = 0.0
         self._rates = 0
+        self._changed: set[int] = set()
+        self._leading: set[str] = set()
 
     def add(self, parent: Parent, new_probes: list[int]) -> None:
         if new_probes:
@@ -154,6 +157,18 @@ class Frontier:
 
     def priority(self, prospect: Prospect) -> float:
         """Zero when nothing is left to gain."""
+        promise = self._promise(prospect)
+        if not self._changed:
+            return promise
+        names = prospect.parent.input[0].rpartition(":")[2].split(".")
+        is_inside = prospect.goal and self.atlas.site(prospect.goal).function in self._changed
+        return promise * (10 if is_inside else 0.01 if self._leading.isdisjoint(names) else 1)
+
+    def aim(self, changed: set[int]) -> None:
+        """Favour these functions, and the entry points that may call them."""
+        self._changed, self._leading = changed, names_leading_to(self.atlas, changed)
+
+    def _promise(self, prospect: Prospect) -> float:
         parent, goal, fact = prospect.parent, prospect.goal, prospect.fact
         if prospect.is_exhausted:
             return 0

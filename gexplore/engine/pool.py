@@ -81,6 +81,7 @@ class Pool:
         self.size = size
         self.timeouts: dict[str, float] = {}  # shorter ones, for entry points known to hang
         self.wait_for_memory = False
+        self.answers: dict[int, Any] = {}  # of the last batch's jobs that ask a question
         self._seats = [_Seat() for _ in range(size)]
         self._shared: list[tuple[_Seat, Input, frozenset[int]]] = []
         self._idle_deaths = 0
@@ -120,7 +121,7 @@ class Pool:
 
     def run(self, jobs: Sequence[Job], listener: Listener) -> list[int]:
         """Returns how many executions each job took: fewer than asked if it was cut short."""
-        spent = [0] * len(jobs)
+        spent, self.answers = [0] * len(jobs), {}
         for number, seat in enumerate(self._seats):
             seat.jobs = list(range(number, len(jobs), len(self._seats)))
             self._dispatch(seat, jobs)
@@ -234,6 +235,8 @@ class Pool:
             if execution.features:
                 self._shared.append((seat, execution.input, execution.features))
             listener.executed(seat.jobs[details[0]], execution)
+        elif kind == "answer":
+            self.answers[seat.jobs[details[0]]] = details[1]
         elif kind == "failed":
             failure = Failure(*details[2])
             seat.is_spoilt |= failure.kind == "memory"

@@ -192,5 +192,6 @@ def _setup(program: Program, settings: WorkerSettings, lethal: tuple[str, ...]) 
         dictionary=settings.dictionary,
         lethal=lethal,
         coverage_home=settings.coverage_home,
+        coverage_files=settings.coverage_files,
         **asdict(program.configuration),
     )

@@ -1,7 +1,8 @@
 """Run stored inputs again, and choose the few that keep their coverage."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from gexplore.engine.pool import Pool
 from gexplore.inputs.values import Input, size
@@ -11,15 +12,17 @@ _BATCH = 256
 
 
 class Replay:
-    def __init__(self, pool: Pool, inputs: Sequence[Input]) -> None:
-        self.probes: dict[int, frozenset[int]] = {}  # by the input's index, as are the failures
+    def __init__(self, pool: Pool, inputs: Sequence[Input], tactic: int = MEASURE) -> None:
+        self.probes: dict[int, frozenset[int]] = {}  # by the input's index, as are the next two
         self.failures: dict[int, Failure] = {}
+        self.answers: dict[int, Any] = {}
         self.executions = 0
-        self._inputs = inputs
-        pool.wait_for_memory = True
+        self.inputs = inputs
+        pool.wait_for_memory = tactic == MEASURE
         for self._first in range(0, len(inputs), _BATCH):
             batch = inputs[self._first : self._first + _BATCH]
-            self.executions += sum(pool.run([Job(i, MEASURE) for i in batch], self))
+            self.executions += sum(pool.run([Job(input, tactic) for input in batch], self))
+            self.answers |= {self._first + job: answer for job, answer in pool.answers.items()}
 
     def executed(self, job: int, execution: Execution) -> None:
         self.probes[self._first + job] = execution.probes
@@ -32,18 +35,26 @@ class Replay:
 
     def essentials(self, covered: set[int]) -> list[Input]:
         """A small set that covers every other probe. Inputs that pass are preferred."""
-        missing = self.covered() - covered
-        queue = [
-            (i in self.failures, -len(p), size(self._inputs[i]), i) for i, p in self.probes.items()
-        ]
-        heapq.heapify(queue)
-        chosen = []
-        while missing and queue:
-            failed, promised, bulk, index = heapq.heappop(queue)
-            gain = len(missing & self.probes[index])
-            if gain == -promised and gain:
-                chosen.append(self._inputs[index])
-                missing -= self.probes[index]
-            elif gain:
-                heapq.heappush(queue, (failed, -gain, bulk, index))
-        return chosen
+        picks = greedy_cover(
+            self.probes, covered, lambda i: (i in self.failures, size(self.inputs[i]))
+        )
+        return [self.inputs[index] for index, _ in picks]
+
+
+def greedy_cover(
+    probes: Mapping[int, frozenset[int]],
+    covered: set[int],
+    drawback: Callable[[int], tuple[bool, int]],
+) -> Iterator[tuple[int, set[int]]]:
+    """Each pick, with what it adds. `drawback` says whether one is a last resort, and its size."""
+    missing = set().union(*probes.values()) - covered
+    queue = [(drawback(i)[0], -len(reached), drawback(i)[1], i) for i, reached in probes.items()]
+    heapq.heapify(queue)
+    while missing and queue:
+        is_last_resort, promised, bulk, index = heapq.heappop(queue)
+        gain = missing & probes[index]
+        if gain and len(gain) == -promised:
+            missing -= gain
+            yield index, gain
+        elif gain:
+            heapq.heappush(queue, (is_last_resort, -len(gain), bulk, index))

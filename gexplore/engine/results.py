@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from gexplore.text import printable
+
 
 @dataclass(frozen=True, slots=True)
 class Step:
@@ -29,6 +31,30 @@ class Finding:
     input: str  # the file that holds it
     traceback: tuple[Frame, ...]  # the user's frames alone, outermost first
     status: str  # in a fresh process: "confirmed", "flaky", or "unconfirmed" if time ran out
+    accepted: bool = False  # it is in the baseline
+
+    @property
+    def headline(self) -> str:
+        what = self.exception if self.kind == "exception" else f"{self.kind} {self.exception}"
+        return printable(f"{what.strip()} at {self.location}")
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    file: str
+    line: int
+    reason: str
+    branches: int  # about how many lie behind it
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    covered: int
+    total: int
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.covered / self.total if self.total else 100.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +92,7 @@ class Report:
     total: int
     findings: list[Finding]
     functions: list[FunctionCoverage]
+    gaps: list[Gap]
     protection: str
     blocked: list[tuple[str, str]]  # action and subject
     notes: list[str]  # entry points and stored files that were passed over, and why
@@ -75,7 +102,12 @@ class Report:
     network: NetworkShare = field(default_factory=NetworkShare)
     triage_executions: int = 0  # for shrinking and confirming; not part of `executions`
     interrupted: bool = False
+    coverage_py: Figure | None = None  # its branches, from a replay under it
 
     @property
     def percent(self) -> float:
-        return 100 * self.covered / self.total if self.total else 100.0
+        return Figure(self.covered, self.total).percent
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.accepted]

@@ -21,6 +21,7 @@ class Program(Protocol):
     targets: tuple[tuple[str, str, str], ...]
     sources: tuple[str, ...]
     import_paths: tuple[str, ...]
+    file_import_paths: tuple[str, ...]  # those of them that targets named by a path need
     fallback_paths: tuple[str, ...]
     configuration: Configuration
 
@@ -47,7 +48,8 @@ class WorkerSettings:
     max_length: int = 4096
     dictionary: tuple[bytes, ...] = ()
     hash_seed: int = 0
-    coverage_home: str = ""  # see `Setup`
+    coverage_home: str = ""  # for these two, see `Setup`
+    coverage_files: tuple[str, ...] = ()
     use_cache: bool = True  # off for programs that are generated and thrown away
     use_kernel: bool = True  # off only to test the audit hooks alone
 

@@ -26,6 +26,8 @@ _VAST = 10_000
 class Triage:
     def __init__(self, search: Pool, folder: InputFolder | None) -> None:
         self.findings: dict[Any, Finding] = {}
+        self.inputs: dict[Any, Input] = {}  # under the same keys
+        self.strained: dict[str, None] = {}  # entry points that vast numbers were too much for
         self.executions = 0
         self.overflowed = False
         self._search, self._folder, self._known = search, folder, search.known
@@ -68,6 +70,7 @@ class Triage:
         asked_for = any(type(c) in (int, float) and abs(c) > _VAST / 2 for c in constants)
         is_strain = bool(vast) and not asked_for and failure.kind != "crash"
         if is_strain:
+            self.strained[input[0]] = None
             self._search.timeouts[input[0]] = self._short_timeout()
         return is_strain or shape.doubt(input) == Doubt.MISFIT
 
@@ -94,6 +97,7 @@ class Triage:
             status,
         )
         self.findings.setdefault(_key(input, failure), finding)
+        self.inputs.setdefault(_key(input, failure), input)
 
     def _judge(self, input: Input, failure: Failure) -> None:
         limits = self._pool.limits

@@ -6,6 +6,7 @@ from typing import Any
 import networkx as nx
 
 from gexplore.graph.graph import Graph, Node
+from gexplore.text import printable
 
 _MAX_LITERAL = 60
 
@@ -17,7 +18,7 @@ def to_networkx(graph: Graph) -> Any:
             index,
             kind=node.kind.name.lower(),
             label=_label(node),
-            file=_printable(node.file),
+            file=printable(node.file),
             line=node.line,
             pieces=" ".join(node.pieces),
         )
@@ -51,7 +52,3 @@ def _label(node: Node) -> str:
         else repr(literal)
     )
     return f"{node.kind.name.lower()} {node.operator or node.name or shown[:_MAX_LITERAL]}".strip()
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

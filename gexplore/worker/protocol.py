@@ -51,6 +51,7 @@ class Setup(NamedTuple):
     expected_exceptions: tuple[str, ...]
     factories: tuple[tuple[str, str], ...]
     coverage_home: str  # if not empty, where coverage.py is: it measures, and there are no probes
+    coverage_files: tuple[str, ...]
 
 
 def is_target_name(name: str) -> bool:
@@ -106,6 +107,17 @@ class Execution(NamedTuple):
     facts: tuple[tuple[Any, ...], ...]  # the fields of each `Fact`
 
 
+class Behaviour(NamedTuple):
+    """What a test of an input can say. The texts are templates, in which `$s` is the result."""
+
+    is_safe: bool = True  # to run with no containment
+    consumer: str = "$s"  # what runs the body, if the call returned a generator or a coroutine
+    raised: str = ""
+    completed: int = 0  # statements, before the one that raised
+    checks: tuple[Value, ...] = ()
+    checks_subject: bool = False  # they are about the object, as its method returned nothing
+
+
 class Site(NamedTuple):
     """A probe, or an operation that can be traced. Links are indices into the file's sites."""
 
@@ -114,7 +126,7 @@ class Site(NamedTuple):
     function: int  # the entry probe of the enclosing function
     guard: int  # the probe that leads here, or -1
     partner: int  # a branch's other outcome; for an operation, the condition's true outcome; or -1
-    detail: Any  # a function's qualified name, or what the tracer needs to read the operands
+    detail: Any  # a function's name, a condition's columns, or how to read the operands
 
 
 BRANCH_KINDS = frozenset({"true", "false", "loop", "exhausted", "case", "except", "operand"})

@@ -17,11 +17,13 @@ from gexplore.inputs.shrink import deletions
 from gexplore.inputs.values import Input, size
 from gexplore.worker.descent import descend
 from gexplore.worker.protocol import (
+    ARCS,
     COUNTS,
     DESCEND,
     MEASURE,
     MISUSE,
     NEW_BRANCHES,
+    OBSERVE,
     OPERANDS,
     RUN,
     Channel,
@@ -31,6 +33,7 @@ from gexplore.worker.protocol import (
     Setup,
 )
 from gexplore.worker.python.marks import Marks
+from gexplore.worker.python.observation import Observer
 from gexplore.worker.python.target import Target
 
 CALL_COST = 20  # of a call that hits no probe, in probes
@@ -76,6 +79,12 @@ class Search:
                 self._consider(job.input, self._run(job.input), job.watch)
             elif job.tactic == MEASURE:
                 self._measure(job.input)
+            elif job.tactic == OBSERVE:
+                self._observe(job.input)
+            elif job.tactic == ARCS:
+                self._channel.send(
+                    "answer", index, self._target.meter and self._target.meter.arcs()
+                )
             elif job.tactic == DESCEND:
                 self._descend(job)
             else:
@@ -89,6 +98,15 @@ class Search:
         failure = self._run(input)
         if failure is None or failure.kind == "exception":
             self._report(input, set(self._probes.log), set(), failure is not None, traced=False)
+
+    def _observe(self, input: Input) -> None:
+        self._probes.watch(COUNTS)
+        self._left -= 1
+        failure, behaviour = Observer(self._target).observe(input)
+        if failure is not None:
+            self._channel.send("failed", self._index, input, tuple(failure))
+        self._report(input, set(self._probes.log), set(), failure is not None, traced=False)
+        self._channel.send("answer", self._index, tuple(behaviour))
 
     def _mutate(self, job: Job) -> None:
         extra = self._rng.sample(self._dictionary, min(len(self._dictionary), 16))

@@ -64,6 +64,7 @@ class PythonProgram:
         inherited = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
         paths = [*(t.import_path for t in found), *map(os.path.abspath, inherited)]
         self.import_paths = tuple(dict.fromkeys(map(str, paths)))
+        self.file_import_paths = tuple(dict.fromkeys(str(t.import_path) for t in found if t.file))
         # Searched last, so that they never hide an installed or standard module.
         self.fallback_paths = tuple(str(path) for path in (root, root / "src") if path.is_dir())
         self._graphs: dict[str, Graph] = {}

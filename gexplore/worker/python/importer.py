@@ -78,6 +78,7 @@ class Importer:
         self.modules: dict[str, ModuleType] = {}  # the measured ones, by file
         self.also: Callable[[str, str], bool] = lambda name, path: False
         self._channel, self._probes = channel, probes
+        self._is_plain = bool(setup.coverage_home)
         named = [module for module, _, _ in setup.targets]
         self._names = [*named, *(source for source in setup.sources if not os.path.isabs(source))]
         self._paths = [source for source in setup.sources if os.path.isabs(source)]
@@ -128,6 +129,10 @@ class Importer:
         return self.modules[path]
 
     def execute(self, module: ModuleType, path: str, source: bytes) -> None:
+        if self._is_plain:
+            self.modules[path] = module
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+            return
         slot = hashlib.sha256(os.fsencode(path) + importlib.util.MAGIC_NUMBER).hexdigest()
         version = hashlib.sha256(_rewriter_version() + source).digest()
         self._channel.send("recall", slot, version)
@@ -176,7 +181,15 @@ def is_standard(path: str) -> bool:
 
 def code_folders(setup: Setup) -> list[str]:
     """Where the interpreter, its packages and the project are: all that imports must read."""
-    folders = [sys.prefix, sys.base_prefix, _HERE, setup.project, *setup.import_paths, *sys.path]
+    folders = [
+        sys.prefix,
+        sys.base_prefix,
+        _HERE,
+        setup.project,
+        setup.coverage_home,
+        *setup.import_paths,
+        *sys.path,
+    ]
     folders += [source for source in setup.sources if os.path.isabs(source)]
     for packages in [*site.getsitepackages(), site.getusersitepackages()]:
         for record in glob.glob(glob.escape(packages) + "/*.dist-info/direct_url.json"):

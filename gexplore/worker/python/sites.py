@@ -39,9 +39,10 @@ class Survey(ast.NodeVisitor):
         self.sites.append(Site(kind, node.lineno, self._function, self._guard, partner, detail))
         return len(self.sites) - 1
 
-    def _add_pair(self, first: str, second: str, node: ast.AST) -> int:
-        index = self._add(first, node, len(self.sites) + 1)
-        self._add(second, node, index)
+    def _add_pair(self, first: str, second: str, node: Any) -> int:
+        columns = (node.col_offset, node.end_col_offset if node.end_lineno == node.lineno else None)
+        index = self._add(first, node, len(self.sites) + 1, columns)
+        self._add(second, node, index, columns)
         return index
 
     def generic_visit(self, node: ast.AST) -> None:

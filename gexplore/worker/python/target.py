@@ -24,6 +24,7 @@ from gexplore.worker.protocol import (
     Journal,
     Setup,
 )
+from gexplore.worker.python.arcs import ArcMeter
 from gexplore.worker.python.atheris import Atheris
 from gexplore.worker.python.calling import Caller, caller, finish
 from gexplore.worker.python.failures import MAX_FRAMES, Judge, message_of
@@ -47,6 +48,9 @@ class Target:
     def __init__(
         self, setup: Setup, channel: Channel, journal: Journal, containment: Containment
     ) -> None:
+        self.meter = (
+            ArcMeter(setup.coverage_home, setup.coverage_files) if setup.coverage_home else None
+        )
         self.tracer = Tracer()
         self.probes = Probes(self.tracer)
         self.wants_fresh_messages = False

@@ -1,0 +1,118 @@
+"""The files that a caller asked for: checked before a run, and written after it."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from gexplore.engine import exemplars
+from gexplore.engine.coverage import Coverage
+from gexplore.engine.files import prepare_file, write_output
+from gexplore.engine.pool import Pool
+from gexplore.engine.results import Finding, Report
+from gexplore.errors import UsageError
+from gexplore.inputs.values import Input
+from gexplore.reports import pytest_file
+from gexplore.reports.baseline import Baseline
+from gexplore.reports.json_report import to_json
+from gexplore.worker.protocol import Behaviour
+
+OptionalPath = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    json: OptionalPath = None
+    emit_tests: OptionalPath = None
+    coverage_data: OptionalPath = None
+    cobertura: OptionalPath = None
+    lcov: OptionalPath = None
+    junit: OptionalPath = None
+    markdown: OptionalPath = None
+    html: OptionalPath = None
+    baseline: OptionalPath = None
+    update_baseline: bool = False
+    coverage_py: bool = False  # measure its figure even if none of its files is wanted
+
+    @property
+    def needs_coverage_py(self) -> bool:
+        return any((self.coverage_py, self.coverage_data, self.cobertura, self.lcov))
+
+
+class Publisher:
+    def __init__(self, outputs: Outputs, pool: Pool) -> None:
+        """Refuses now, and not after the budget is spent, what cannot be written."""
+        self._outputs, self._pool = outputs, pool
+        given = {field.name: getattr(outputs, field.name) for field in fields(outputs)}
+        self._paths = {
+            name: Path(path) for name, path in given.items() if path not in (None, False, True)
+        }
+        for name, path in self._paths.items():
+            if name != "baseline" or outputs.update_baseline:
+                prepare_file(path)
+        if outputs.emit_tests:
+            pytest_file.check_replaceable(Path(outputs.emit_tests))
+        if outputs.update_baseline and not outputs.baseline:
+            raise UsageError("--update-baseline needs --baseline FILE.")
+        roots, path_given = [pool.program.project], self._paths.get("baseline")
+        self._baseline = path_given and Baseline(path_given, roots, outputs.update_baseline)
+
+    def publish(
+        self,
+        report: Report,
+        coverage: Coverage,
+        corpus: Sequence[Input],
+        failing: Sequence[Input],  # one for each of the report's findings
+        until: float,
+    ) -> Report:
+        paths, pool = self._paths, self._pool
+        if self._baseline:
+            if self._outputs.update_baseline:
+                self._baseline.accept(report.findings)
+            report = replace(report, findings=self._baseline.mark(report.findings))
+        found = list(zip(report.findings, failing, strict=True))
+        if self._outputs.needs_coverage_py:
+            from gexplore.reports.coverage_files import measure  # coverage.py is slow to import
+
+            survivable = [input for finding, input in found if finding.kind == "exception"]
+            files = (paths.get(name) for name in ("coverage_data", "cobertura", "lcov"))
+            report = replace(report, coverage_py=measure(pool, [*corpus, *survivable], *files))
+        if "emit_tests" in paths:
+            count = self._write_tests(paths["emit_tests"], corpus, found, until)
+            report = replace(
+                report, notes=[*report.notes, f"Wrote {count} tests to {paths['emit_tests']}."]
+            )
+        self._write_reports(report, coverage)
+        return report
+
+    def _write_reports(self, report: Report, coverage: Coverage) -> None:
+        from gexplore.reports import ci, html_report
+
+        encoders: dict[str, Callable[[Report], bytes]] = {
+            "json": to_json,
+            "junit": ci.to_junit,
+            "markdown": ci.to_markdown,
+            "html": lambda report: html_report.to_html(report, coverage, self._pool.known.entries),
+        }
+        for name in encoders.keys() & self._paths.keys():
+            write_output(self._paths[name], encoders[name](report))
+
+    def _write_tests(
+        self, path: Path, corpus: Sequence[Input], found: list[tuple[Finding, Input]], until: float
+    ) -> int:
+        pool = self._pool
+        passing = exemplars.choose(pool, corpus, min(until, time.monotonic() + 20))
+        wanted: list[tuple[Finding | None, Input]] = [(None, input) for input in passing]
+        wanted += [(finding, input) for finding, input in found if finding.kind == "exception"]
+        behaviours = exemplars.steady_behaviours(pool, [input for _, input in wanted])
+        cases = [
+            pytest_file.Case(input, behaviour, finding)
+            for (finding, input), behaviour in zip(wanted, behaviours, strict=True)
+            if behaviour and (behaviour.raised or not finding)
+        ]
+        cases += [pytest_file.Case(i, Behaviour(), f) for f, i in found if f.kind != "exception"]
+        pytest_file.check_replaceable(path)
+        folders = pool.program.file_import_paths
+        write_output(path, pytest_file.to_pytest(cases, pool.known.entries, path, folders))
+        return len(cases)
