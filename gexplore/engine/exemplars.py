@@ -13,7 +13,6 @@ from gexplore.inputs.values import Input, size
 from gexplore.worker.protocol import OBSERVE, Behaviour
 
 _SHRINK_ATTEMPTS = 80
-_HASH_SEEDS = (1, 2)
 _PATIENCE = 60  # seconds, for each pass that cannot be left out
 
 
@@ -31,7 +30,8 @@ def choose(search: Pool, corpus: Sequence[Input], shrink_until: float) -> list[I
         for done, (index, duty) in enumerate(duties):
             until = time.monotonic() + (shrink_until - time.monotonic()) / (len(duties) - done)
             chosen.append(_shortened(pool, corpus[index], duty, until))
-    return chosen
+    order = {name: rank for rank, name in enumerate(entries)}
+    return sorted(chosen, key=lambda input: order[input[0]])
 
 
 def _shortened(pool: Pool, input: Input, duty: set[int], until: float) -> Input:
@@ -55,18 +55,22 @@ def _shortened(pool: Pool, input: Input, duty: set[int], until: float) -> Input:
 
 def steady_behaviours(search: Pool, inputs: Sequence[Input]) -> list[Behaviour | None]:
     """What holds in fresh processes, under other hash seeds and in either order; else None."""
-    runs = []
-    for seed, step in zip(_HASH_SEEDS, (1, -1), strict=True):
-        with _fresh(search, seed) as pool:
-            answers = Replay(pool, inputs[::step], OBSERVE).answers
-        runs.append([Behaviour(*answers.get(at, (False,))) for at in range(len(inputs))][::step])
-    return list(map(_agreed, *runs))
+    count = len(inputs)
+    with _fresh(search, 1) as pool:
+        forward = Replay(pool, inputs, OBSERVE).answers
+    with _fresh(search, 2) as pool:
+        backward = Replay(pool, [*inputs, *inputs][::-1], OBSERVE).answers
+    runs = (
+        (forward.get(at), *(backward.get(n * count - 1 - at) for n in (1, 2)))
+        for at in range(count)
+    )
+    return [_agreed(*(Behaviour(*seen or (False,)) for seen in run)) for run in runs]
 
 
-def _agreed(first: Behaviour, second: Behaviour) -> Behaviour | None:
-    if not first.is_safe or first._replace(checks=()) != second._replace(checks=()):
+def _agreed(first: Behaviour, *others: Behaviour) -> Behaviour | None:
+    if not first.is_safe or any(first._replace(checks=o.checks) != o for o in others):
         return None
-    steady = tuple(check for check in first.checks if check in second.checks)
+    steady = tuple(check for check in first.checks if all(check in o.checks for o in others))
     return first._replace(checks=steady[:-1] or steady)
 
 

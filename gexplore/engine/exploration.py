@@ -3,7 +3,7 @@
 import marshal
 import math
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from random import Random
 
@@ -12,6 +12,7 @@ from gexplore.engine.frontier import Frontier, Parent, Prospect, Tactic
 from gexplore.engine.heuristic import Heuristic
 from gexplore.engine.jobs import JobMaker, Pace
 from gexplore.engine.leads import Action, Lead
+from gexplore.engine.openings import Openings
 from gexplore.engine.pool import Pool
 from gexplore.engine.shares import Shares
 from gexplore.engine.store import InputFolder
@@ -28,6 +29,7 @@ _IDLE_SHARES = {Tactic.TRY: 0.05, Tactic.MUTATE: 1.0, Tactic.EXPLORE: 0.08, Tact
 _FRUGAL_SHARES = {Tactic.TRY: 1.0, Tactic.MUTATE: 0.5, Tactic.EXPLORE: 0.2, Tactic.DESCEND: 0.05}
 _PROGRESS_GAIN = 0.002  # of an input that is kept without a new branch, against a branch's 1
 _MAX_GAIN = 2  # that one action counts for: how many branches follow a find is luck
+_MAX_UNASKED = 64  # after each step
 _MAX_REMEMBERED = 500_000
 
 
@@ -61,6 +63,7 @@ class Exploration:
         self._fatal: Counter[int] = Counter()
         self._jobs = JobMaker(self.frontier, self.pace, self.rng)
         self._observed_at = 0.0
+        self._openings, self._unasked = Openings(entries, self.rng), deque[Input]()
         self._starts = [Parent(entry.ordinary(self.rng)) for entry in entries.values()]
         for start in self._starts:
             self.frontier.push(Prospect(Tactic.MUTATE, start))
@@ -79,6 +82,8 @@ class Exploration:
             _fingerprint(i): i for i in (*stored, *(s.input for s in self._starts), *extremes)
         }
         self._tried.update(inputs)
+        for start in self._starts:
+            self._unasked += self._openings.variations(start.input)
         self._run([Job(input) for input in inputs.values()])
 
     def observe(self) -> Observation:
@@ -144,6 +149,9 @@ class Exploration:
             if self.pace.is_timed and action.tactic == Tactic.MUTATE and not self._gains[index]:
                 self.frontier.note_rate(action.lead.prospect, executions / self.pace.seconds)
             self._account(action, seconds / len(taken) if self.pace.is_timed else executions, index)
+        if self._unasked:
+            count = min(len(self._unasked), _MAX_UNASKED if self.pace.is_timed else self.pace.burst)
+            self._run([Job(self._unasked.popleft()) for _ in range(count)])
         self.steps += 1
         return (self.coverage.covered - before) / (self.coverage.total or 1)
 
@@ -195,6 +203,8 @@ class Exploration:
         self._features |= execution.features
         input = execution.input
         self.kept.append(input)
+        if execution.returned and self.mutation:
+            self._unasked += self._openings.following(input)
         if self._corpus:
             self._corpus.save(self.entries[input[0]], input)
         self._gains[job] += len(new_probes) or _PROGRESS_GAIN  # type: ignore[assignment]

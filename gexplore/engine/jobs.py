@@ -16,7 +16,7 @@ _DESCENT_EXECUTIONS = (24, 200)
 _TRACED_EXPLORATION = 0.3
 _GROWTH, _FRUGAL_GROWTH = 8, 48
 _MAX_FOCUS = 48
-_TAME_NUMBER = 10_000
+_TAME_NUMBER, _TAME_SHARE = 5000, 0.5
 
 
 @dataclass(slots=True)
@@ -58,6 +58,7 @@ class JobMaker:
         watch = protocol.NEW_BRANCHES
         if action.tactic == Tactic.EXPLORE:
             watch = protocol.OPERANDS if rng.random() < _TRACED_EXPLORATION else protocol.COUNTS
+        is_tame = action.input[0] in self.strained or rng.random() < _TAME_SHARE
         room = (_FRUGAL_GROWTH if is_frugal else _GROWTH) + parent.size / 4
         return job._replace(
             tactic=protocol.MUTATE,
@@ -66,7 +67,7 @@ class JobMaker:
             swaps=self._swaps(parent),
             # Long inputs are slow, so each doubling of the room gets half as many actions.
             growth=int(room / (1 - rng.random())),
-            largest_number=_TAME_NUMBER if action.input[0] in self.strained else math.inf,
+            largest_number=_TAME_NUMBER if is_tame else math.inf,
             trims=not is_frugal,
         )
 

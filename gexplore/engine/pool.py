@@ -12,8 +12,7 @@ from gexplore.engine.atlas import Atlas
 from gexplore.engine.process import WorkerProcess
 from gexplore.engine.settings import Program, WorkerSettings
 from gexplore.errors import TargetError
-from gexplore.inputs.entry import Entry
-from gexplore.inputs.shapes import Shape
+from gexplore.inputs.entry import Entry, entries_from_plain
 from gexplore.inputs.values import Input
 from gexplore.worker.protocol import BUSY, JOB, Execution, Failure, FileMap, Job
 
@@ -50,6 +49,7 @@ class Knowledge:
 
     atlas: Atlas = field(default_factory=Atlas)
     entries: dict[str, Entry] = field(default_factory=dict)
+    plain_entries: tuple[Any, ...] = ()
     skipped: list[str] = field(default_factory=list)
     lethal: dict[str, str] = field(default_factory=dict)  # by module: what importing it did
     protection: str = ""
@@ -83,7 +83,7 @@ class Pool:
         self.wait_for_memory = False
         self.answers: dict[int, Any] = {}  # of the last batch's jobs that ask a question
         self._seats = [_Seat() for _ in range(size)]
-        self._shared: list[tuple[_Seat, Input, frozenset[int]]] = []
+        self._shared: list[tuple[_Seat, Input, frozenset[int], bool]] = []
         self._idle_deaths = 0
 
     def __enter__(self) -> "Pool":
@@ -103,8 +103,8 @@ class Pool:
             self._fill(seat)
 
     def _fill(self, seat: _Seat) -> None:
-        lethal = tuple(self.known.lethal)
-        seat.process = seat.process or WorkerProcess(self.program, self.settings, lethal)
+        learnt = (self.known.plain_entries, tuple(self.known.lethal))
+        seat.process = seat.process or WorkerProcess(self.program, self.settings, *learnt)
 
     def wait_until_ready(self) -> None:
         """A module whose import kills or stalls the worker is left out, if there are others."""
@@ -151,11 +151,7 @@ class Pool:
             seat.jobs = []
             return
         news = self._shared[seat.shared :]
-        shared = [
-            (input, features)
-            for finder, input, features in news
-            if finder is not seat or not seat.shared
-        ]
+        shared = [tuple(find) for finder, *find in news if finder is not seat or not seat.shared]
         seat.shared, seat.runs_before = len(self._shared), seat.process.runs
         seat.process.journal.counters[JOB] = 0
         seat.process.send([tuple(jobs[index]) for index in seat.jobs], shared)
@@ -205,9 +201,8 @@ class Pool:
         elif kind == "ready":
             seat.is_ready = True
             if not known.entries:
-                shapes: dict[int, Shape] = {}
-                entries = (Entry(Shape.from_plain(e[0], shapes), *e[1:]) for e in details[0])
-                known.entries = {entry.name: entry for entry in entries}
+                known.plain_entries = tuple(details[0])
+                known.entries = {entry.name: entry for entry in entries_from_plain(details[0])}
                 known.skipped = [*(f"{m}: {why}" for m, why in known.lethal.items()), *details[1]]
             if not known.entries:
                 reasons = "".join(f"\n  {reason}" for reason in known.skipped)
@@ -233,7 +228,7 @@ class Pool:
         if kind == "executed":
             execution = Execution(*details[1])
             if execution.features:
-                self._shared.append((seat, execution.input, execution.features))
+                self._shared.append((seat, execution.input, execution.features, execution.returned))
             listener.executed(seat.jobs[details[0]], execution)
         elif kind == "answer":
             self.answers[seat.jobs[details[0]]] = details[1]

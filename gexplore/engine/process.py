@@ -11,6 +11,7 @@ import time
 from collections.abc import Container
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from gexplore.engine.settings import Program, WorkerSettings
 from gexplore.errors import UsageError
@@ -34,7 +35,13 @@ _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 
 
 class WorkerProcess:
-    def __init__(self, program: Program, settings: WorkerSettings, lethal: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        settings: WorkerSettings,
+        entries: tuple[Any, ...],
+        lethal: tuple[str, ...],
+    ) -> None:
         self._scratch = tempfile.mkdtemp(prefix="gexplore-")
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
         (from_us, to_worker), (from_worker, to_us) = os.pipe(), os.pipe()
@@ -60,7 +67,7 @@ class WorkerProcess:
             finally:
                 os.close(from_us)
                 os.close(to_us)
-        self.send(*_setup(program, settings, lethal))
+        self.send(*_setup(program, settings, entries, lethal))
         self.reset_clock()
 
     @property
@@ -173,7 +180,9 @@ def _environment(scratch: str, settings: WorkerSettings) -> dict[str, str]:
     } | {name: os.environ[name] for name in names if name in os.environ}
 
 
-def _setup(program: Program, settings: WorkerSettings, lethal: tuple[str, ...]) -> Setup:
+def _setup(
+    program: Program, settings: WorkerSettings, entries: tuple[Any, ...], lethal: tuple[str, ...]
+) -> Setup:
     allow = settings.allow
     return Setup(
         targets=program.targets,
@@ -190,6 +199,7 @@ def _setup(program: Program, settings: WorkerSettings, lethal: tuple[str, ...]) 
         memory_bytes=settings.memory_mb << 20,
         max_length=settings.max_length,
         dictionary=settings.dictionary,
+        entries=entries,
         lethal=lethal,
         coverage_home=settings.coverage_home,
         coverage_files=settings.coverage_files,

@@ -35,6 +35,9 @@ class Triage:
         self._queue: list[tuple[Input, Failure]] = []
         self._tries: Counter[Any] = Counter()
         self._outcome: Failure | None = None
+        # A call that outlasts this is given its full time here, if it is worth it.
+        guessing = (name for name, entry in search.known.entries.items() if not entry.takes_bytes)
+        search.timeouts = dict.fromkeys(guessing, self._short_timeout())
 
     def close(self) -> None:
         self._pool.close()

@@ -4,14 +4,19 @@ import builtins
 import keyword
 import re
 import sys
+from collections.abc import Iterable
 from random import Random
 from typing import Any, NamedTuple
 
 from gexplore.inputs.expressions import Namer, is_expression, render
 from gexplore.inputs.shapes import BYTES, Shape
-from gexplore.inputs.values import Input
+from gexplore.inputs.values import Input, Value
 
 METHOD_FIELDS = ("self", "(before)")  # an object to make, and the calls on it that come first
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", name).lower()
 
 
 class Entry(NamedTuple):
@@ -40,13 +45,17 @@ class Entry(NamedTuple):
     def subject(self) -> str:
         """A name for the object whose methods are called."""
         owner = self.function.rpartition(".")[0].rpartition(".")[2]
-        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", owner).lower()
+        name = snake_case(owner)
         reserved = (*vars(builtins), *keyword.kwlist, *sys.stdlib_module_names, "pytest", owner)
         return "subject" if name in reserved or name == "result" else name
 
     def ordinary(self, rng: Random) -> Input:
         input: Input = self.shape.ordinary(rng)
         return (*input[:2], input[2][:1], *input[3:]) if self.is_method else input
+
+    def object_in(self, input: Input) -> Value:
+        """What a method is called on; for anything else, the whole call as a value."""
+        return input[1] if self.is_method else (self.template, *input[1:])
 
     def statements(self, input: Input, namer: Namer) -> list[str]:
         """One for each thing that the call does, in order."""
@@ -73,3 +82,8 @@ class Entry(NamedTuple):
 
     def to_plain(self) -> tuple[Any, ...]:
         return (self.shape.to_plain(), *self[1:])
+
+
+def entries_from_plain(plains: Iterable[tuple[Any, ...]]) -> list[Entry]:
+    shapes: dict[int, Shape] = {}
+    return [Entry(Shape.from_plain(plain[0], shapes), *plain[1:]) for plain in plains]

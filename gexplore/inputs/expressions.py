@@ -11,6 +11,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
+from keyword import iskeyword
 from typing import Any
 
 from gexplore.inputs.values import OMITTED, Value
@@ -96,6 +97,22 @@ def bare_name(module: str, name: str) -> str:
     return name
 
 
+def _tidied(source: str) -> str:
+    """With no needless brackets, and `a=1` for `**{'a': 1}`."""
+    tree = ast.parse(source)
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.keywords):
+        *named, last = call.keywords
+        if last.arg is None and isinstance(last.value, ast.Dict):
+            keys = [str(getattr(key, "value", "")) for key in last.value.keys]
+            pairs = dict(zip(keys, last.value.values, strict=True))
+            is_plain = all(
+                key.isascii() and key.isidentifier() and not iskeyword(key) for key in keys
+            )
+            if is_plain and not any(other.arg in pairs for other in named):
+                call.keywords = [*named, *map(ast.keyword, pairs, pairs.values())]
+    return ast.unparse(tree)
+
+
 def render(value: Value, subject: str = "", namer: Namer = bare_name) -> str:
     """Python source that does what `build` does."""
     if type(value) is float and not math.isfinite(value):
@@ -112,7 +129,7 @@ def render(value: Value, subject: str = "", namer: Namer = bare_name) -> str:
             None if child is OMITTED or (part in ("()", "{}") and f"*${at}" in tag) else part
             for at, (child, part) in enumerate(zip(children, parts, strict=True))
         ]
-        return ast.unparse(ast.parse(fill(tag, given, subject, namer)))  # no needless brackets
+        return _tidied(fill(tag, given, subject, namer))
     items = ", ".join(parts)
     if tag == "list":
         return f"[{items}]"

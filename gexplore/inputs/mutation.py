@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import repeat
 from random import Random
 
+from gexplore.inputs.expressions import CONTAINERS
 from gexplore.inputs.shapes import SCALAR_TYPES, Shape, Slot, slots
 from gexplore.inputs.text_mutation import EDGE_INTEGERS, MAX_TOKENS, TextMutator
 from gexplore.inputs.values import MAX_INT_BITS, OMITTED, Input, Text, Value, as_text, replace, size
@@ -27,7 +28,7 @@ class Mutator:
         self._numbers: list[Value] = [0]
         self._known_numbers: set[Value] = set()
         self._focus_numbers: list[Value] = []
-        self._donors: defaultdict[Shape, list[Value]] = defaultdict(list)
+        self._donors: defaultdict[str, list[Value]] = defaultdict(list)  # by tag
 
     def learn(self, constants: Iterable[Value]) -> None:
         texts = []
@@ -40,12 +41,21 @@ class Mutator:
         for mutator in self.texts.values():
             mutator.learn(texts)
 
-    def add_donor(self, shape: Shape, input: Input) -> None:
+    def add_texts(self, shape: Shape, input: Input) -> None:
         for slot in slots(shape, input):
             if type(slot.value) in self.texts and 0 < len(slot.value) <= _MAX_DONOR_SIZE:
                 self.texts[type(slot.value)].donors.append(slot.value)
-            elif type(slot.value) is tuple and size(slot.value) <= _MAX_DONOR_SIZE:
-                self._donors[slot.shape].append(slot.value)
+
+    def add_nodes(self, shape: Shape, input: Input, made: Value) -> None:
+        """From a call that returned, so that its containers and objects are known to be sound."""
+        for value in (made, *(slot.value for slot in slots(shape, input))):
+            if type(value) is tuple and len(value) > 1 and size(value) <= _MAX_DONOR_SIZE:
+                self._donors[value[0]].append(value)
+
+    def _donor(self, shape: Shape) -> Value | None:
+        donors = self._donors.get(shape.tag)
+        donor = donors and self.rng.choice(donors)
+        return donor if donor and shape.holds(donor) else None
 
     def focus(self, constants: tuple[Value, ...], swaps: Iterable[tuple[Text, Text]] = ()) -> None:
         """From now on, favour these constants and these replacements."""
@@ -75,7 +85,9 @@ class Mutator:
         while True:
             mutant, current = parent, places
             while True:
-                slot = current[int(random() * len(current))]
+                # Deep places are many, so the arguments themselves get a share of their own.
+                among = current if random() < 0.75 else [s for s in current if len(s.path) == 1]
+                slot = among[int(random() * len(among))]
                 value = self._change(slot, current)
                 mutant = replace(mutant, slot.path, value)
                 reshaped = type(value) is tuple or type(slot.value) is tuple
@@ -104,6 +116,8 @@ class Mutator:
             mutator = self.texts[SCALAR_TYPES[shape.kind]]
             token = mutator.token()[: self.max_length]
             return token if rng.random() < 0.6 else mutator.mutate(token)
+        if shape.tag not in CONTAINERS and rng.random() < 0.7 and (donor := self._donor(shape)):
+            return donor
         parts = shape.parts
         if shape.kind == "sequence":
             parts *= int(rng.random() * max(5 - depth, 2))
@@ -123,8 +137,8 @@ class Mutator:
             return self._number(value)
         if shape.kind in ("str", "bytes"):
             return self.texts[type(value)].mutate(value)
-        if choice < 0.3 and self._donors[shape]:
-            return rng.choice(self._donors[shape])
+        if choice < 0.3 and (donor := self._donor(shape)):
+            return donor
         if shape.kind == "record":
             return self.generate(slot.allowed if choice < 0.6 else shape)
         start = rng.randint(1, len(value))

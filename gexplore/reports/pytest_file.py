@@ -15,7 +15,7 @@ from pathlib import Path
 
 from gexplore.engine.results import Finding
 from gexplore.errors import UsageError
-from gexplore.inputs.entry import Entry
+from gexplore.inputs.entry import Entry, snake_case
 from gexplore.inputs.expressions import fill, is_expression, render
 from gexplore.inputs.values import OMITTED, Input, Value
 from gexplore.worker.protocol import Behaviour
@@ -54,10 +54,8 @@ def to_pytest(
     cases: Sequence[Case], entries: Mapping[str, Entry], path: Path, import_paths: Sequence[str]
 ) -> bytes:
     """`import_paths` are for targets that were named by their files."""
-    order = {name: rank for rank, name in enumerate(entries)}
     writer = _Writer({entry.subject for entry in entries.values()})
-    ordered = sorted(cases, key=lambda case: (bool(case.finding), order[case.input[0]]))
-    tests = [writer.test(case, entries[case.input[0]]) for case in ordered]
+    tests = [writer.test(case, entries[case.input[0]]) for case in cases]
     folders = [os.path.relpath(folder, path.resolve().parent) for folder in import_paths]
     body = "\n\n".join([writer.imports(folders), _FIXTURE, *tests]).encode()
     return _sealed(body) + body
@@ -116,7 +114,7 @@ class _Writer:
         return [f"result = {call}", *assertions("result")]
 
     def _title(self, entry: Entry, outcome: str) -> str:
-        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", f"{entry.function}_{outcome}").lower()
+        words = snake_case(f"{entry.function}_{outcome}")
         title = "_".join(["test", *re.findall(r"[a-z0-9]+", words)])[:80].rstrip("_")
         self._titles[title] += 1
         return title if self._titles[title] == 1 else f"{title}__{self._titles[title]}"
@@ -140,7 +138,7 @@ class _Writer:
     def imports(self, folders: list[str]) -> str:
         members: dict[str, list[str]] = {}
         by_call = []
-        for (module, name), alias in sorted(self._aliases.items(), key=_import_order):
+        for (module, name), alias in sorted(self._aliases.items()):
             if all(
                 part.isidentifier() and not keyword.iskeyword(part) for part in module.split(".")
             ):
@@ -160,20 +158,11 @@ class _Writer:
         groups = (
             standard,
             "import pytest\n",
-            paths or "# isort: split\n" * bool(own),
+            paths,
             own,
             "".join(by_call),
         )
-        return "\n".join(filter(None, groups))
-
-
-def _import_order(item: tuple[tuple[str, str], str]) -> tuple[str, int, str]:
-    (module, name), _ = item
-    return (
-        module.lower(),
-        0 if name.isupper() and len(name) > 1 else 1 + name[0].islower(),
-        name.lower(),
-    )
+        return "# isort: skip_file\n" + "\n".join(filter(None, groups))
 
 
 def _from_import(module: str, names: list[str]) -> str:

@@ -63,7 +63,8 @@ def _serve(channel: Channel, journal: Journal) -> None:
     signal.signal(NUDGE, target.on_nudge)
     gc.freeze()  # collections need not look at what was imported ever again
     gc.set_threshold(5000)
-    channel.send("ready", [entry.to_plain() for entry in target.entries.values()], target.skipped)
+    found = [] if setup.entries else [entry.to_plain() for entry in target.entries.values()]
+    channel.send("ready", found, target.skipped)
     while True:
         jobs, shared = channel.receive()
         search.absorb(shared)

@@ -45,6 +45,7 @@ class Setup(NamedTuple):
     memory_bytes: int
     max_length: int
     dictionary: tuple[bytes, ...]
+    entries: tuple[Any, ...]  # as the first worker found them; empty for that one
     lethal: tuple[str, ...]  # modules whose import has killed a worker
     include: tuple[str, ...]
     exclude: tuple[str, ...]
@@ -104,6 +105,7 @@ class Execution(NamedTuple):
     features: frozenset[int]  # new to this worker: branches, loop counts, table keys, distances
     cost: int  # counted, not timed, so that a seed gives the same schedule every time
     failed: bool
+    returned: bool  # it did not even raise on purpose
     facts: tuple[tuple[Any, ...], ...]  # the fields of each `Fact`
 
 

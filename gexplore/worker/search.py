@@ -62,10 +62,10 @@ class Search:
         self._failures: set[object] = set()
         self._job, self._index, self._left, self._until = Job(()), 0, 0, 0.0
 
-    def absorb(self, shared: list[tuple[Input, frozenset[int]]]) -> None:
+    def absorb(self, shared: list[tuple[Input, frozenset[int], bool]]) -> None:
         """Take in what other workers, or this one's predecessors, have found."""
-        for input, features in shared:
-            self._remember(input, features)
+        for find in shared:
+            self._remember(*find)
 
     def perform(self, index: int, job: Job) -> int:
         """Carry out the job, and return the executions that it took."""
@@ -181,7 +181,7 @@ class Search:
             self._report(input, probes, features, failure is not None, traced=True)
             if may_trim and input is not whole:
                 # Trimming often cuts off an ending that made the input valid.
-                self._mutator.add_donor(self._target.entries[whole[0]].shape, whole)
+                self._mutator.add_texts(self._target.entries[whole[0]].shape, whole)
             self._probes.watch(watch)
         else:
             self._report(input, probes, features, failure is not None, watch == OPERANDS)
@@ -234,19 +234,29 @@ class Search:
     ) -> None:
         facts = self._tracer.facts(self._rng) if traced else []
         cost = CALL_COST + self._probes.hits()
+        returned = self._target.last_raise != self._target.runs
         execution = Execution(
-            input, frozenset(probes), frozenset(features), cost, failed, tuple(map(tuple, facts))
+            input,
+            frozenset(probes),
+            frozenset(features),
+            cost,
+            failed,
+            returned,
+            tuple(map(tuple, facts)),
         )
         self._channel.send("executed", self._index, tuple(execution))
         if features:
-            self._remember(input, execution.features)
+            self._remember(input, execution.features, returned)
             for fact in facts:
                 if fact.relation != "length" and self._tracer.is_first(fact):
                     self._mutator.learn(fact.values())
 
-    def _remember(self, input: Input, features: frozenset[int]) -> None:
+    def _remember(self, input: Input, features: frozenset[int], returned: bool) -> None:
         self._features |= features
         covered = [feature >> 4 for feature in features if not feature & 15]
         self._mutator.learn(self._target.constants_behind(covered))
         self._probes.disarm(covered)
-        self._mutator.add_donor(self._target.entries[input[0]].shape, input)
+        entry = self._target.entries[input[0]]
+        self._mutator.add_texts(entry.shape, input)
+        if returned:
+            self._mutator.add_nodes(entry.shape, input, entry.object_in(input))

@@ -9,6 +9,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 from gexplore.inputs import expressions, shapes
@@ -73,12 +74,19 @@ def evaluated(hint: Any, place: Place) -> Any:
     for _ in range(MAX_DEPTH):
         if isinstance(hint, str | typing.ForwardRef):
             source = hint if isinstance(hint, str) else hint.__forward_arg__
-            nearby = {place.owner.__name__: place.owner} if place.owner else {}
+            own = {place.owner.__name__: place.owner} if place.owner else {}
             try:
-                hint = eval(source, typing_namespace(place.module), nearby)
+                hint = eval(source, typing_namespace(place.module), own)
             except Exception:
                 return Any
     return place.owner if hint is typing.Self else hint
+
+
+@cache
+def nearby(module: str) -> tuple[Shape, ...]:
+    """The library types that a module imports, which is a sign that it may be handed them."""
+    kinds = (value for value in typing_namespace(module).values() if isinstance(value, type))
+    return tuple(filter(None, map(library_shape, kinds)))
 
 
 def any_of(makers: Iterable[Callable[[], Shape]], name: str) -> Shape:
@@ -111,7 +119,9 @@ class ShapeReader:
                 hint.__constraints__ or [given], place._replace(bound=()), str(hint)
             )
         if origin is Any or origin is object:
-            return shapes.guess(_SCALAR if place.depth else ANYTHING, NONE)
+            return shapes.guess(
+                _SCALAR if place.depth else ANYTHING, NONE, FLOAT, *nearby(place.module)
+            )
         if any(origin is wrapper for wrapper in _WRAPPERS) and arguments:
             return self.shape_of(arguments[0], place)
         if isinstance(hint, typing.NewType):

@@ -97,7 +97,9 @@ class EntryFinder:
         )
         changes = [use.call() for use in uses if use.may_change]
         before = (
-            shapes.sequence("list", shapes.union(*changes)) if changes else shapes.record("list")
+            shapes.sequence("list", shapes.doubted(shapes.union(*changes), *members.settings()))
+            if changes
+            else shapes.record("list")
         )
         for use in uses:
             shape = shapes.record(

@@ -1,8 +1,11 @@
 """Tell a bug from behaviour: whether the author would want to hear of an exception."""
 
 import dis
+import linecache
+import re
 from collections import Counter
 from collections.abc import Container
+from functools import cache
 from types import CodeType
 from typing import Any
 
@@ -19,7 +22,14 @@ _SLIPS = (AttributeError, IndexError, KeyError, ZeroDivisionError)
 # These speak of the arguments or the machine, not of the code.
 _REJECTIONS = (SystemExit, OSError, UnicodeError, OverflowError, ImportError, Warning)
 # Any other ValueError from a built-in is how Python rejects a bad value.
-_ACCIDENTS = ("values to unpack", "empty", "not in list", "substring not found", "math domain")
+_ACCIDENTS = (
+    "values to unpack",
+    "empty sequence",
+    "is empty",
+    "not in list",
+    "substring not found",
+    "math domain",
+)
 
 
 class Judge:
@@ -48,9 +58,18 @@ class Judge:
             is_own = code.co_filename in self._measured
             if was_raised and is_own and not isinstance(error, AssertionError):
                 return None
-            if not frames or _is_misuse(error, entry.shape.doubt(input)):
+            if not frames or _is_misuse(error, doubt := entry.shape.doubt(input)):
                 return MISUSE
-            if _is_behaviour(error, entry, was_raised, is_own):
+            is_assertion = doubt and isinstance(error, AssertionError)
+            if is_assertion and "isinstance(" in linecache.getline(code.co_filename, trail[-1][1]):
+                return MISUSE
+            if (
+                doubt
+                and isinstance(error, LookupError)
+                and _indexes_by_argument(code, last.tb_lasti)
+            ):
+                return None
+            if _is_behaviour(error, entry, was_raised, is_own) or self._is_documented(error, trail):
                 return None
         if isinstance(error, RecursionError) and frames:
             # The stack may run out anywhere, so blame the cycle, always by the same member.
@@ -65,11 +84,27 @@ class Judge:
             )
         return self._known[key]
 
+    def _is_documented(self, error: BaseException, trail: list[tuple[CodeType, int]]) -> bool:
+        """Whether the function that was called says that it raises this."""
+        called = next(code for code, _ in trail if code.co_filename in self._measured)
+        docstring = called.co_consts[0] if called.co_consts else None
+        name = type(error).__name__
+        return isinstance(docstring, str) and bool(
+            re.search(rf"(?is)\braise.{{0,200}}\b{name}\b", docstring)
+        )
+
+
+@cache
+def _indexes_by_argument(code: CodeType, offset: int) -> bool:
+    """In code with no types to go by, a key or index that the caller passed is the caller's affair."""
+    _, line, _, end = list(code.co_positions())[offset // 2]
+    key = re.search(rb"\[(\w+)\]$", linecache.getline(code.co_filename, line or 0).encode()[:end])
+    return bool(key and key[1].decode() in code.co_varnames[: code.co_argcount])
+
 
 def _is_misuse(error: BaseException, doubt: Doubt) -> bool:
     if doubt == Doubt.GUESSED:
-        is_type_check = isinstance(error, AssertionError) and "isinstance" in message_of(error)
-        return is_type_check or isinstance(error, TypeError | AttributeError)
+        return isinstance(error, TypeError | AttributeError)
     return doubt == Doubt.MISFIT
 
 

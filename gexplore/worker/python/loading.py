@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from gexplore.errors import TargetError
-from gexplore.inputs.entry import Entry
+from gexplore.inputs.entry import Entry, entries_from_plain
 from gexplore.worker.containment import Blocked
 from gexplore.worker.protocol import Setup, is_target_name
 from gexplore.worker.python.atheris import Atheris, FuzzCalled
@@ -36,6 +36,9 @@ class Loader:
         setup = self._setup
         modules = list(self._import_all())
         self._announce("")
+        if setup.entries and not any(self._harnesses.values()):
+            yield from entries_from_plain(setup.entries)
+            return
         self._check_sources()
         factories = {configured(kind): configured(maker) for kind, maker in setup.factories}
         measured = self._importer.modules

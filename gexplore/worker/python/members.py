@@ -1,17 +1,18 @@
 """What can be done with an object: its methods, properties and operators, as a user writes them."""
 
+import ast
 import contextlib
 import functools
 import inspect
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
-from gexplore.inputs.shapes import Shape, record
+from gexplore.inputs.shapes import BOOL, Shape, choice, record
 from gexplore.worker.python.annotations import Place, Unsupported, evaluated
 from gexplore.worker.python.calling import ITERATED, consumed
 from gexplore.worker.python.objects import Objects
 from gexplore.worker.python.signatures import Arguments, read_arguments
-from gexplore.worker.python.source import unwrapped
+from gexplore.worker.python.source import definition, unwrapped
 
 _ARITHMETIC = {
     "add": "+", "sub": "-", "mul": "*", "matmul": "@", "truediv": "/", "floordiv": "//",
@@ -48,7 +49,9 @@ _SYNTAX = {
     "pos": "+$s",
     "invert": "~$s",
     "index": "`operator:index`($s)",
-    "reduce": "`pickle:loads`(`pickle:dumps`($s))",
+    **dict.fromkeys(
+        ("reduce", "reduce_ex", "getstate", "setstate"), "`pickle:loads`(`pickle:dumps`($s))"
+    ),
     "round": "round($s, ndigits=$0)",
     "format": "format($s, $0)",
     "contains": "$0 in $s",
@@ -102,6 +105,17 @@ class Members:
             except Unsupported as error:
                 self.skipped[name] = error
 
+    def settings(self) -> Iterator[Shape]:
+        """Assignments to the public attributes that start as constants, such as `debug`."""
+        found = definition(getattr(self._kind, "__init__", None))
+        for node in ast.walk(found[1]) if found else ():
+            match node:
+                case ast.Assign([ast.Attribute(ast.Name("self"), name)], ast.Constant(value)):
+                    if name[0] != "_" and type(value) in (int, bool):
+                        yield record(
+                            f"$s.{name} = $0", BOOL if type(value) is bool else choice(0, 1, 2, 3)
+                        )
+
     def _uses(self, name: str, member: Any) -> Iterator[Member]:
         if isinstance(member, classmethod | staticmethod):
             return
@@ -111,7 +125,12 @@ class Members:
                 value = self._arguments(setter, by_position=True)
                 yield Member(f"{name}=", f"$s.{name} = $0", value, True)
         elif template := _SYNTAX.get(operator := _operator(name)):
-            arguments = self._arguments(member, "=$0" not in template, operator in _BINARY)
+            is_bare = template.count("$") == 1
+            arguments = (
+                Arguments("", (), ())
+                if is_bare
+                else self._arguments(member, "=$0" not in template, operator in _BINARY)
+            )
             template = template if arguments.shapes else template.replace(", ndigits=$0", "")
             count = template.count("$") - 1
             if count <= len(arguments.shapes):
@@ -130,9 +149,10 @@ class Members:
             found = [
                 call for returned, call in self._producers if returned == hint and hint is not Any
             ]
-            if hint is self._kind or (hint is Any and is_binary):
+            if hint in self._kind.__mro__[:-1] or (hint is Any and is_binary):
                 with contextlib.suppress(Unsupported):
-                    found[:0] = [self._objects.instances(self._kind, self._place), record("$s")]
+                    found.insert(0, self._objects.instances(self._kind, self._place))
+                found += [record("$s")] * (not is_binary)
             return found[: _MAX_PRODUCERS + 2]
 
         return read_arguments(self._objects.reader, method, self._place, 1, extras, by_position)

@@ -57,9 +57,10 @@ class Objects:
             if issubclass(kind, Exception):
                 yield lambda: record(f"{name_of(kind)}($0)", STR)
             return
+        is_private_base = kind.__name__.startswith("_") and type.__subclasses__(kind)
         if vars(kind).get("_is_protocol"):
             yield partial(self._stand_in, kind, place)
-        elif not inspect.isabstract(kind):
+        elif not (inspect.isabstract(kind) or is_private_base):
             yield partial(self._constructed, kind, place)
         for subclass in type.__subclasses__(kind)[:_MAX_OF_A_KIND]:
             yield partial(self.instances, subclass, place._replace(depth=place.depth - 1, bound=()))

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 
 from gexplore.inputs import shapes
 from gexplore.inputs.shapes import FLOAT, INT, NONE, STR, Shape
-from gexplore.worker.python.annotations import ANYTHING, Place, ShapeReader, Unsupported, evaluated
+from gexplore.worker.python.annotations import (
+    ANYTHING,
+    Place,
+    ShapeReader,
+    Unsupported,
+    evaluated,
+    nearby,
+)
 from gexplore.worker.python.source import definition, unwrapped
 from gexplore.worker.python.usage import Usage
 
@@ -108,7 +115,8 @@ def _shape(
     usage = Usage()
     usage.read_parameter(function, parameter.name, place.owner)
     leaves = tuple(example for example in examples if type(example) in (int, float, str, bytes))
-    if hint is not Any and hint is not object:
+    hint = Any if hint is object else hint
+    if hint is not Any:
         declared = shapes.union(reader.shape_of(hint, place), *extras(hint))
         declared = shapes.with_examples(declared, leaves)
         if not (usage.checked or _catches(function)):
@@ -133,7 +141,7 @@ def _shape(
     if not found:
         raise Unsupported(getattr(hints[0], "__name__", str(hints[0])))
     likely = shapes.union(*found, *[NONE] * (default is None))
-    return shapes.guess(shapes.with_examples(likely, leaves), ANYTHING)
+    return shapes.guess(shapes.with_examples(likely, leaves), ANYTHING, *nearby(place.module))
 
 
 def _catches(function: Any) -> bool:

@@ -64,6 +64,7 @@ class Target:
         self._ballast = bytes(_BALLAST)
         loader = Loader(setup, self._importer, self._atheris, partial(channel.send, "importing"))
         self.entries = {entry.name: entry for entry in loader.entries()}
+        self.last_raise = 0  # the number of the last run that ended in an exception
         self.skipped = loader.skipped
         self.results: list[Any] = []
         self.callers = {name: caller(entry, self.results) for name, entry in self.entries.items()}
@@ -115,6 +116,7 @@ class Target:
         return input, failure
 
     def _failure(self, error: BaseException, input: Input, was_blocked: bool) -> Failure | None:
+        self.last_raise = self.runs
         if isinstance(error, MemoryError):
             self._ballast = b""
         if was_blocked or (isinstance(error, PermissionError) and error.errno):
