@@ -20,6 +20,7 @@ def workspace(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(project)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
     return project
 
 

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from gexplore.inputs import regex, shapes, storage
 from gexplore.inputs.entry import Entry
+from gexplore.inputs.expressions import build, render
 from gexplore.inputs.mutation import Mutator
 from gexplore.inputs.shrink import shrink
-from gexplore.inputs.values import build, render, size
+from gexplore.inputs.values import size
 
 HASHABLE = st.sampled_from([shapes.INT, shapes.FLOAT, shapes.STR, shapes.BYTES, shapes.BOOL])
 SHAPES = st.recursive(
@@ -31,7 +32,7 @@ SHAPES = st.recursive(
 def lineages(draw):
     """An entry point, and inputs for it that are each a mutant of the one before."""
     fields = draw(st.lists(SHAPES, min_size=1, max_size=3))
-    entry = Entry(shapes.record("m:f", *fields), tuple("abc"[: len(fields)]), 0, False, False)
+    entry = Entry(shapes.record("m:f", *fields), tuple("abc"[: len(fields)]), "")
     rng = Random(draw(st.integers(0, 1000)))
     mutator = Mutator(rng, 64)
     mutator.learn(["\ud83d\ude00", b"\xff", 10**30, float("nan")])

@@ -88,7 +88,8 @@ def test_a_loop_count_is_progress(explore):
 
 
 def test_looking_at_the_targets_objects_runs_none_of_their_code(explore):
-    report = explore("""
+    report = explore(
+        """
         import os
         class Trap(dict):
             def _spring(self, *arguments): os._exit(9)
@@ -99,7 +100,9 @@ def test_looking_at_the_targets_objects_runs_none_of_their_code(explore):
         def f(key: str):
             if key in TRAP or NAME.startswith(key + "?"):
                 return 1
-    """)
+    """,
+        "f",
+    )
     assert (report.findings, report.covered) == ([], 3)
 
 

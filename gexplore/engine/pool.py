@@ -207,7 +207,7 @@ class Pool:
             if not known.entries:
                 reasons = "".join(f"\n  {reason}" for reason in known.skipped)
                 raise TargetError(
-                    "The target has no entry point: no public function or class that can be called. "
+                    "The target has no entry point: no public function or class can be called. "
                     f"Name one as file.py::function.{reasons}"
                 )
         elif kind == "refused":

@@ -267,7 +267,7 @@ class TextMutator:
 
     def _nest_frame(self, data: bytes) -> bytes:
         """Keep a header, and follow it with other inputs: after their length, or before zeros."""
-        body = self._donor() if self.random() < 0.6 else self._donor() + self._donor()
+        body: bytes = self._donor() if self.random() < 0.6 else self._donor() + self._donor()
         header = data[: 1 + floor(self.random() ** 2 * len(data))]
         if self.random() < 0.7:
             return b"%b%c%b" % (header, len(body) & 255, body)

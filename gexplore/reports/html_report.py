@@ -1,4 +1,4 @@
-"""One self-contained page, with no script: growth, findings, gaps, and the source with its inputs."""
+"""One self-contained page, with no script: growth, findings, and the source with its inputs."""
 
 import html
 import linecache
@@ -20,14 +20,16 @@ _HEAD = """<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-pre, code, .line { font: 13px/1.5 ui-monospace, monospace; white-space: pre-wrap; overflow-wrap: anywhere }
+pre, code, .line { font: 13px/1.5 ui-monospace, monospace; white-space: pre-wrap;
+                   overflow-wrap: anywhere }
 pre { background: #f4f4f6; padding: .5rem .8rem; margin: .2rem 0 .6rem 3.8rem }
 h3 + pre { margin-left: 0 }
 .line { display: block; padding-left: 3.8rem; text-indent: -3.8rem }
-.line b { display: inline-block; width: 3rem; margin-right: .8rem; text-align: right; text-indent: 0;
-          color: #777; font-weight: normal }
+.line b { display: inline-block; width: 3rem; margin-right: .8rem; text-align: right;
+          text-indent: 0; color: #777; font-weight: normal }
 summary { cursor: pointer }
-.covered { background: #d9f5df } .frontier { background: #fff0b8 } .unreached { background: #fbdcdc }
+.covered { background: #d9f5df } .frontier { background: #fff0b8 }
+.unreached { background: #fbdcdc }
 svg { width: 100%; max-width: 44rem; font-size: 12px }
 </style>
 <h1>gexplore report</h1>"""
@@ -85,7 +87,8 @@ def _listing(
         if notes:
             state = "covered" if coverage.probes.issuperset(here) else "frontier"
             shown = _text("\n".join(notes))
-            yield f'<details><summary class="line {state}">{line}</summary><pre>{shown}</pre></details>'
+            summary = f'<summary class="line {state}">{line}</summary>'
+            yield f"<details>{summary}<pre>{shown}</pre></details>"
         else:
             yield f'<div class="line{" unreached" * bool(here)}">{line}</div>'
 
@@ -103,8 +106,8 @@ def _curve(report: Report) -> str:
         '<svg viewBox="0 0 700 195" role="img" aria-label="Branches covered over time">'
         '<path d="M50 10V170H690" fill="none" stroke="#999"/>'
         f'<path d="M50 170{path}H690" fill="none" stroke="#1a7f37" stroke-width="2"/>'
-        f'<g text-anchor="end"><text x="44" y="15">{report.total}</text><text x="44" y="174">0</text>'
-        f'<text x="690" y="188">{end:.1f} s</text></g>'
+        f'<g text-anchor="end"><text x="44" y="15">{report.total}</text>'
+        f'<text x="44" y="174">0</text><text x="690" y="188">{end:.1f} s</text></g>'
         '<text x="54" y="188">Branches covered over time</text></svg>'
     )
 

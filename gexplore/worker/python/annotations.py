@@ -107,7 +107,7 @@ class ShapeReader:
         self._instances, self._factories = instances, factories
 
     def union_of(self, hints: Iterable[Any], place: Place, name: str = "") -> Shape:
-        return any_of((lambda hint=hint: self.shape_of(hint, place) for hint in hints), name)  # type: ignore[misc]
+        return any_of((lambda hint=hint: self.shape_of(hint, place) for hint in hints), name)
 
     def shape_of(self, hint: Any, place: Place) -> Shape:
         hint = evaluated(hint, place)

@@ -86,8 +86,8 @@ class EntryFinder:
             except Unsupported as error:
                 self._skip(name, error)
         uses = list(members.on_instances())
-        for name, error in members.skipped.items():
-            self._skip(f"{label}.{name}", error)
+        for name, reason in members.skipped.items():
+            self._skip(f"{label}.{name}", reason)
         if not uses:
             return
         place = Place(module, kind)

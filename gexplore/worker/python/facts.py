@@ -24,6 +24,7 @@ MAX_WANTS = 48
 MAX_FACTS = 400
 MAX_TEXT = 8192
 _TEXTS, _NUMBERS = (str, bytes), (int, float)
+_BASES = {2: "b", 8: "o", 16: "x"}
 _ORDERS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge}
 _FORWARD: dict[str, Callable[[Any, Any], Any]] = {
     "Add": operator.add,
@@ -73,6 +74,7 @@ class FactReader:
         self._clock = 0
         self._cursor = -1
         self._cut_at: dict[Value, int] = {}  # where each piece of text was last cut from
+        self._moduli: dict[Value, int] = {}  # what each number was last reduced by
         self._origins: dict[Value, Origin] = {}
         self._found: defaultdict[tuple[Any, ...], dict[Any, Fact]] = defaultdict(dict)
 
@@ -135,6 +137,10 @@ class FactReader:
     def _want_number(self, site: int, have: Value, wants: list[Value], depth: int = 0) -> None:
         if not abs(have) < 2.0 ** (MAX_INT_BITS - 1):
             return
+        if len(wants) == 1 and type(wants[0]) is int and (modulus := self._moduli.get(have)):
+            # The remainder may be what let the program get this far.
+            above = wants[0] + (have - wants[0]) % modulus
+            wants = [*wants, above if wants[0] > have else above - modulus]
         self._want(site, "equal", have, wants)
         if depth < 3 and (origin := self._origins.get(have)):
             origin(site, [want for want in wants[:16] if type(want) in _NUMBERS], depth + 1)
@@ -237,6 +243,8 @@ class FactReader:
             return
         source, constant = (right, left) if fixed[0] else (left, right)
         earlier = self._origins.get(source)
+        if name == "Mod" and type(result) is int:
+            self._moduli[source] = abs(constant)
 
         def origin(site: int, wants: list[Value], depth: int) -> None:
             wants = [_BACKWARD[name](source, constant, want) for want in wants]
@@ -288,6 +296,10 @@ class FactReader:
         elif name in ("int", "float") and type(first) in _TEXTS:
             examples = ["7", "-1"] if name == "int" else ["7", "1.5", "nan", "inf"]
             self._want(site, "equal", first, [as_text(text, type(first)) for text in examples])
+            if form := _BASES.get(second):
+                self._origins[int(first, second)] = lambda at, wants, _: self._want(
+                    at, "equal", first, [as_text(format(want, form), type(first)) for want in wants]
+                )
         elif name in ("getattr", "hasattr") and type(second) is str and isinstance(first, type):
             names = attribute_names(first)
             cuts = [cut + 1 for cut in range(len(second)) if second[cut] == "_"]

@@ -96,7 +96,7 @@ class Judge:
 
 @cache
 def _indexes_by_argument(code: CodeType, offset: int) -> bool:
-    """In code with no types to go by, a key or index that the caller passed is the caller's affair."""
+    """With no types to go by, a key or index that the caller passed is the caller's affair."""
     _, line, _, end = list(code.co_positions())[offset // 2]
     key = re.search(rb"\[(\w+)\]$", linecache.getline(code.co_filename, line or 0).encode()[:end])
     return bool(key and key[1].decode() in code.co_varnames[: code.co_argcount])

@@ -57,12 +57,13 @@ class Objects:
             if issubclass(kind, Exception):
                 yield lambda: record(f"{name_of(kind)}($0)", STR)
             return
-        is_private_base = kind.__name__.startswith("_") and type.__subclasses__(kind)
+        subclasses: list[type] = type.__subclasses__(kind)
+        is_private_base = kind.__name__.startswith("_") and subclasses
         if vars(kind).get("_is_protocol"):
             yield partial(self._stand_in, kind, place)
         elif not (inspect.isabstract(kind) or is_private_base):
             yield partial(self._constructed, kind, place)
-        for subclass in type.__subclasses__(kind)[:_MAX_OF_A_KIND]:
+        for subclass in subclasses[:_MAX_OF_A_KIND]:
             yield partial(self.instances, subclass, place._replace(depth=place.depth - 1, bound=()))
         if place.depth > 2:
             return

@@ -58,7 +58,8 @@ def read_arguments(
     positional = max((at + 1 for at, kind in enumerate(kinds) if kind in leading), default=0)
     if by_position or _takes_no_keywords(body):
         positional = sum(kind <= inspect.Parameter.VAR_POSITIONAL for kind in kinds)
-    labels, names, fields = [], [], []
+    labels, names = [], []
+    fields: list[Shape] = []
     for index, parameter in enumerate(parameters):
         has_default, stars = (
             parameter.default is not parameter.empty,
@@ -107,7 +108,7 @@ def _shape(
     examples: list[Any],
     extras: Extras,
 ) -> Shape:
-    hint = (
+    hint: Any = (
         Any if parameter.annotation is parameter.empty else evaluated(parameter.annotation, place)
     )
     if type(hint).__name__ == "InitVar":

@@ -63,8 +63,10 @@ def unwrapped(function: Any) -> Any:
 
 def definition(function: Any) -> tuple[Source, Function] | None:
     code = getattr(unwrapped(function), "__code__", None)
-    source = code and source_of(code.co_filename)
-    node = source and source.functions.get(code.co_firstlineno)
+    if code is None:
+        return None
+    source = source_of(code.co_filename)
+    node = source.functions.get(code.co_firstlineno)
     return (source, node) if node else None
 
 

@@ -96,7 +96,7 @@ class Usage:
         if list in kinds and items and str not in items:
             kinds = [kind for kind in kinds if kind is not str]
         item = items[0] if items else Any
-        generic = {list: list[item], set: set[item], dict: dict[str, item]}  # type: ignore[valid-type]
+        generic: dict[Any, Any] = {list: list[item], set: set[item], dict: dict[str, item]}  # type: ignore[valid-type]
         if self._arity:
             generic[list] = generic[tuple] = tuple[(item,) * self._arity]  # type: ignore[misc]
         return [*(generic.get(kind, kind) for kind in kinds[:3]), *self.checked]
