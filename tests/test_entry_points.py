@@ -160,6 +160,12 @@ def test_a_type_is_inferred_from_use(explore, body, call):
     assert calls(explore(source, runs=1500)) == [call]
 
 
+def test_a_finding_ends_at_the_call_that_failed(explore):
+    others = "".join(f"    def other{n}(self): pass\n" for n in range(9))
+    report = explore(f"class A:\n{others}    def bad(self): 1 / 0\n")
+    assert calls(report) == ["A().bad()"]
+
+
 def test_a_vast_count_is_not_a_hang(explore):
     report = explore("def f(n: int):\n    for _ in range(n): pass", runs=3000)
     assert report.findings == []

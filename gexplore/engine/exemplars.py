@@ -13,6 +13,7 @@ from gexplore.inputs.values import Input, size
 from gexplore.worker.protocol import OBSERVE, Behaviour
 
 _SHRINK_ATTEMPTS = 80
+_MAX_ROUNDS = 3
 _PATIENCE = 60  # seconds, for each pass that cannot be left out
 
 
@@ -55,6 +56,18 @@ def _shortened(pool: Pool, input: Input, duty: set[int], until: float) -> Input:
 
 def steady_behaviours(search: Pool, inputs: Sequence[Input]) -> list[Behaviour | None]:
     """What holds in fresh processes, under other hash seeds and in either order; else None."""
+    kept = list(range(len(inputs)))
+    behaviours: dict[int, Behaviour] = {}
+    for _ in range(_MAX_ROUNDS):  # leaving one out may change those that shared state with it
+        observed = zip(kept, _observed_thrice(search, [inputs[at] for at in kept]), strict=True)
+        behaviours = {at: behaviour for at, behaviour in observed if behaviour}
+        if len(behaviours) == len(kept):
+            break
+        kept = list(behaviours)
+    return list(map(behaviours.get, range(len(inputs))))
+
+
+def _observed_thrice(search: Pool, inputs: Sequence[Input]) -> list[Behaviour | None]:
     count = len(inputs)
     with _fresh(search, 1) as pool:
         forward = Replay(pool, inputs, OBSERVE).answers

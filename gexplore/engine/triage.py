@@ -10,6 +10,7 @@ from typing import Any
 from gexplore.engine.pool import Pool
 from gexplore.engine.results import Finding, Frame
 from gexplore.engine.store import InputFolder
+from gexplore.inputs.entry import beginnings
 from gexplore.inputs.shapes import Doubt, slots
 from gexplore.inputs.shrink import shrink
 from gexplore.inputs.values import Input
@@ -141,6 +142,7 @@ class Triage:
                 seen.append(outcome)
             return outcome is seen[-1]
 
+        input = next(filter(fails_alike, beginnings(input, self._known.entries)), input)
         shape = self._known.entries[input[0]].shape
         return shrink(input, shape, fails_alike, _ATTEMPTS[failure.kind]), seen[-1]
 

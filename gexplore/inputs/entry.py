@@ -4,7 +4,7 @@ import builtins
 import keyword
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from random import Random
 from typing import Any, NamedTuple
 
@@ -82,6 +82,19 @@ class Entry(NamedTuple):
 
     def to_plain(self) -> tuple[Any, ...]:
         return (self.shape.to_plain(), *self[1:])
+
+
+def beginnings(input: Input, entries: Mapping[str, Entry]) -> Iterator[Input]:
+    """A method's input cut short after each statement, as an input of that statement's entry."""
+    if not entries[input[0]].is_method:
+        return
+    _, maker, (tag, *before), *_ = input
+    cuts = [(maker[0], maker[1:])]
+    cuts += [(call[0], (maker, (tag, *before[:at]), *call[1:])) for at, call in enumerate(before)]
+    for template, fields in cuts:
+        for entry in entries.values():
+            if entry.template == template and entry.shape.holds(shorter := (entry.name, *fields)):
+                yield shorter
 
 
 def entries_from_plain(plains: Iterable[tuple[Any, ...]]) -> list[Entry]:

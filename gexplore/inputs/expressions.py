@@ -98,10 +98,13 @@ def bare_name(module: str, name: str) -> str:
 
 
 def _tidied(source: str) -> str:
-    """With no needless brackets, and `a=1` for `**{'a': 1}`."""
+    """With no needless brackets, and `1, a=2` for `*(1,), **{'a': 2}`."""
     tree = ast.parse(source)
-    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.keywords):
-        *named, last = call.keywords
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        match call.args:
+            case [*leading, ast.Starred(ast.Tuple(rest))]:
+                call.args = [*leading, *rest]
+        *named, last = call.keywords or [ast.keyword("", call)]
         if last.arg is None and isinstance(last.value, ast.Dict):
             keys = [str(getattr(key, "value", "")) for key in last.value.keys]
             pairs = dict(zip(keys, last.value.values, strict=True))
@@ -121,8 +124,8 @@ def render(value: Value, subject: str = "", namer: Namer = bare_name) -> str:
         return repr(value)
     tag, *children = value
     if tag == "dict":
-        pairs = ([render(part, subject, namer) for part in pair[1:]] for pair in children)
-        return "{" + ", ".join(f"{key}: {item}" for key, item in pairs) + "}"
+        pairs = ((render(k, subject, namer), render(v, subject, namer)) for _, k, v in children)
+        return "{" + ", ".join(f"{key}: {item}" for key, item in dict(pairs).items()) + "}"
     parts = [render(child, subject, namer) for child in children]
     if tag not in CONTAINERS:
         given = [
@@ -130,7 +133,7 @@ def render(value: Value, subject: str = "", namer: Namer = bare_name) -> str:
             for at, (child, part) in enumerate(zip(children, parts, strict=True))
         ]
         return _tidied(fill(tag, given, subject, namer))
-    items = ", ".join(parts)
+    items = ", ".join(dict.fromkeys(parts) if "set" in tag else parts)
     if tag == "list":
         return f"[{items}]"
     if tag == "tuple":

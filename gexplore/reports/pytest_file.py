@@ -94,7 +94,9 @@ class _Writer:
             )
         elif error:
             head, outcome = "", f"raises_{error.rpartition('.')[2]}"
-            lines = [*before, f"with pytest.raises({error}):", textwrap.indent(last, "    ")]
+            nested = f":\n{textwrap.indent(last, '    ')}"
+            rest = f", {last.removeprefix('with ')}" if last.startswith("with ") else nested
+            lines = [*before, f"with pytest.raises({error}){rest}"]
         else:
             head, outcome = "", _circumstances(entry, case.input)
             lines = [*before, *self._asserting(last, behaviour, entry)]

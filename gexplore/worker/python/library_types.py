@@ -11,7 +11,7 @@ _CLOCK = "hour=${}, minute=${}, second=${}, microsecond=${}, tzinfo=${}"
 _TIME = tuple(
     map(shapes.optional, (choice(*range(24)), *[choice(*range(60))] * 2, choice(1, 500000), _ZONE))
 )
-_DECIMALS = choice("1.5", "0.001", "-2.50", "0", "-0", "1E+30", "NaN", "Infinity", "-Infinity")
+_DECIMALS = choice("1.5", "0.001", "-2.50", "-0.0", "1E+30", "NaN", "Infinity", "-Infinity")
 _TEXT_STREAM, _BYTE_STREAM = record("`io:StringIO`($0)", STR), record("`io:BytesIO`($0)", BYTES)
 _ROW = union(shapes.sequence("list", FLOAT), shapes.sequence("list", INT))
 _MATRIX = shapes.sequence("list", record("list", FLOAT, FLOAT))
@@ -39,7 +39,7 @@ _NAMED = {
         "`datetime:timedelta`(days=$0, seconds=$1, microseconds=$2)", *[shapes.optional(INT)] * 3
     ),
     "datetime.tzinfo datetime.timezone": _ZONE,
-    "decimal.Decimal": record("`decimal:Decimal`($0)", union(INT, _DECIMALS, FLOAT)),
+    "decimal.Decimal": record("`decimal:Decimal`($0)", union(INT, _DECIMALS)),
     "fractions.Fraction numbers.Rational": record("`fractions:Fraction`($0, $1)", INT, INT),
     "pathlib.Path pathlib.PurePath pathlib.PosixPath os.PathLike": record(
         "`pathlib:Path`($0)", STR

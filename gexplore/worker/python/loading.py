@@ -43,6 +43,7 @@ class Loader:
         factories = {configured(kind): configured(maker) for kind, maker in setup.factories}
         measured = self._importer.modules
         finder = EntryFinder(Objects(factories, measured), measured, self.skipped)
+        has_public_module = not all(_is_private(name) for name, *_ in modules)
         seen: set[int] = set()  # a package may offer one function under several names
         for name, path, wanted, module in modules:
             if wanted:
@@ -52,7 +53,7 @@ class Loader:
                 yield bytes_harness(name, label if label.isidentifier() else "harness", harness)
             elif setup.harness:
                 raise TargetError(f"--harness needs a function: write {path or name}::NAME.")
-            else:
+            elif not (_is_private(name) and has_public_module):  # or its package offers it
                 for label, value in public_names(module):
                     if id(value) not in seen:
                         seen.add(id(value))
@@ -156,6 +157,10 @@ def configured(name: str) -> Any:
         return pkgutil.resolve_name(name if {".", ":"} & set(name) else f"builtins.{name}")
     except Exception as error:
         raise TargetError(f"[tool.gexplore] names {name}, which cannot be found: {error}") from None
+
+
+def _is_private(module: str) -> bool:
+    return "._" in module
 
 
 def _along(module: ModuleType, name: str) -> list[Any]:

@@ -3,12 +3,14 @@
 import ast
 import collections.abc as abc
 import inspect
+import re
 import sys
 import typing
 from collections.abc import Callable, Container, Iterator
 from functools import partial
 from typing import Any
 
+from gexplore.inputs import shapes
 from gexplore.inputs.shapes import STR, Shape, record
 from gexplore.worker.python.annotations import (
     Place,
@@ -23,6 +25,7 @@ from gexplore.worker.python.signatures import read_arguments
 from gexplore.worker.python.source import definition, last_name
 
 _MAX_OF_A_KIND = 4  # of factories, and of subclasses
+_MEANT_AS_BASE = re.compile("Abstract|Base|Interface|Mixin")
 _BASES = (int, float, str, bytes, list, tuple, dict, set, frozenset)
 
 
@@ -60,8 +63,12 @@ class Objects:
         subclasses: list[type] = type.__subclasses__(kind)
         is_private_base = kind.__name__.startswith("_") and subclasses
         if vars(kind).get("_is_protocol"):
-            yield partial(self._stand_in, kind, place)
-        elif not (inspect.isabstract(kind) or is_private_base):
+            yield lambda: shapes.guess(self._stand_in(kind, place))
+        elif inspect.isabstract(kind) or is_private_base:
+            pass
+        elif _MEANT_AS_BASE.search(kind.__name__):  # it may count on a subclass's attributes
+            yield lambda: shapes.guess(self._constructed(kind, place))
+        else:
             yield partial(self._constructed, kind, place)
         for subclass in subclasses[:_MAX_OF_A_KIND]:
             yield partial(self.instances, subclass, place._replace(depth=place.depth - 1, bound=()))

@@ -18,6 +18,7 @@ MAX_LITERAL = 160
 _VOLATILE = frozenset(
     {"time", "time_ns", "monotonic", "perf_counter", "now", "utcnow", "today", "localtime"}
     | {"gmtime", "urandom", "random", "getrandbits", "getpid", "getcwd", "uname", "gethostname"}
+    | {"_getframe", "get_objects", "get_referrers"}
 )
 _KEEPS_IT_TO_ITSELF = ("/asyncio/", "/logging/", "/threading.py", "/queue.py")
 

@@ -77,6 +77,8 @@ def read_arguments(
             continue
         if stars:
             shape = shapes.sequence("tuple", shape) if stars == "*" else shapes.mapping(STR, shape)
+            # With no annotation, even passing none may be wrong.
+            shape = shapes.guess(shape) if parameter.annotation is parameter.empty else shape
         elif has_default and index >= positional:
             shape = shapes.optional(shape)
         label = stars if stars or index < positional else f"{parameter.name}="
@@ -128,7 +130,11 @@ def _shape(
     default = parameter.default
     if default is not parameter.empty and default is not None and type(default) is not object:
         is_function = isinstance(default, types.FunctionType | types.BuiltinFunctionType | type)
-        usage.vote(Callable if is_function else type(default), weight=3)
+        kind: Any = Callable if is_function else type(default)
+        is_record = kind is tuple and 1 < len(default) <= 4
+        if is_record:
+            kind = types.GenericAlias(tuple, tuple(map(type, default)))
+        usage.vote(kind, weight=12 if is_record else 3)
     usage.vote(
         *dict.fromkeys(type(example) for example in examples if example is not None), weight=2
     )
