@@ -39,8 +39,9 @@ def test_a_users_corpus_is_read_whole_and_left_as_it_is(explore, seeds):
     assert ["huge" in note and "limit" in note for note in report.notes] == [True]
 
 
-def test_a_bytes_entry_point_stores_raw_bytes(explore, workspace):
-    explore("def f(data: bytes):\n    if data == b'magic': return 1")
+@pytest.mark.parametrize("first", ["pass", "isinstance(data, str)", "'''>>> f(b'x')'''"])
+def test_a_bytes_entry_point_stores_raw_bytes(explore, workspace, first):
+    explore(f"def f(data: bytes):\n    {first}\n    if data == b'magic': return 1")
     assert b"magic" in contents(workspace / ".gexplore" / "corpus").values()
 
 

@@ -89,6 +89,11 @@ def test_a_number_that_is_used_as_a_descriptor_does_not_break_the_worker(explore
     assert (report.findings, report.covered) == ([], 2)
 
 
+def test_a_harness_is_given_only_the_types_that_it_declares(explore):
+    source = "def f(text: str, n: int):\n    assert isinstance(text, str)"
+    assert explore(source, "f", harness=True).findings == []
+
+
 def test_two_causes_are_two_findings_and_one_cause_is_one(explore):
     report = explore("""
         def f(items: list[int], at: int):

@@ -202,6 +202,19 @@ def guess(likely: Shape, *misfits: Shape) -> Shape:
     return doubted(_merged((Doubt.GUESSED, likely)), *misfits)
 
 
+def without_misfits(shape: Shape) -> Shape:
+    if shape.kind == "choice":
+        return shape
+    parts = tuple(map(without_misfits, shape.likely))
+    return shape._replace(parts=parts, doubts=shape.doubts[: len(parts)])
+
+
+def is_just_bytes(shape: Shape) -> bool:
+    """Whether it was declared as `bytes`, whatever examples and misfits have been added."""
+    declared = [part for part in shape.likely if part.tag != _EXAMPLES]
+    return shape == BYTES or (declared == [BYTES] and shape.doubts[:1] == (Doubt.NONE,))
+
+
 def optional(shape: Shape) -> Shape:
     return union(choice(OMITTED), shape)
 

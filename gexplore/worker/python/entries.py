@@ -49,7 +49,8 @@ class EntryFinder:
         """A harness takes bytes, unless its annotations ask for something else."""
         if getattr(function, "__annotations__", {}).keys() - {"return"}:
             with contextlib.suppress(Unsupported):
-                return self._function(module, label, function, None)._replace(harness=True)
+                entry = self._function(module, label, function, None)
+                return entry._replace(shape=shapes.without_misfits(entry.shape), harness=True)
         return bytes_harness(module, label, function)
 
     def entries(self, module: str, label: str, value: Any) -> list[Entry]:
@@ -68,7 +69,10 @@ class EntryFinder:
     def _function(self, module: str, label: str, function: Any, owner: type | None) -> Entry:
         arguments = read_arguments(self._objects.reader, function, Place(module, owner))
         call = consumed(f"{reference(module, label, function)}({arguments.template})", function)
-        return Entry(shapes.record(f"{module}:{label}", *arguments.shapes), arguments.names, call)
+        fields = arguments.shapes
+        if len(fields) == 1 and shapes.is_just_bytes(fields[0]):
+            fields = (shapes.BYTES,)  # so that its inputs are stored raw
+        return Entry(shapes.record(f"{module}:{label}", *fields), arguments.names, call)
 
     def _of_class(self, module: str, label: str, kind: type) -> Iterator[Entry]:
         if vars(kind).get("_is_protocol"):

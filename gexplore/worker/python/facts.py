@@ -23,6 +23,7 @@ from gexplore.worker.python.snapshots import Stream, Table, attribute_names
 MAX_WANTS = 48
 MAX_FACTS = 400
 MAX_TEXT = 8192
+_MAX_FIELD = 16
 _TEXTS, _NUMBERS = (str, bytes), (int, float)
 _BASES = {2: "b", 8: "o", 16: "x"}
 _ORDERS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge}
@@ -207,7 +208,9 @@ class FactReader:
             return
         if has_ends[0]:
             self._note_cut(text, ends[0])
-        if has_ends[1] and type(text) is bytes and type(ends[-1]) is int and ends[-1] > len(text):
+        has_end = has_ends[1] and type(text) is bytes and type(ends[-1]) is int
+        # Further than that, the end is a size that was read from the input, and not a field's.
+        if has_end and 0 < ends[-1] - len(text) <= _MAX_FIELD:
             self._want(site, "length", text, [ends[-1]])
 
     def _note_cut(self, text: Any, at: Any) -> None:
