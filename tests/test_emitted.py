@@ -10,7 +10,7 @@ import pytest
 import gexplore
 
 SAMPLE = """
-import datetime, os, random, time
+import argparse, datetime, random
 class Stack:
     def __init__(self) -> None:
         self.items: list[int] = []
@@ -32,6 +32,8 @@ def countdown(n: int):
     return (i for i in range(n % 3))
 def spin(n: int):
     while n == 99: pass
+def ask():
+    return argparse.ArgumentParser().parse_args(), input()
 def save(n: int):
     open("here", "w").close()
 """

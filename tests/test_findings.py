@@ -66,7 +66,14 @@ def test_a_failure_is_classified_and_fuzzing_goes_on(explore, statement, kind, e
 
 @pytest.mark.parametrize(
     "statement",
-    ["raise ValueError(text)", "sys.exit(3)", "int(text)", "json.loads(text)", "open(text + 'x')"],
+    [
+        "raise ValueError(text)",
+        "sys.exit(3)",
+        "int(text)",
+        "raise type('Mine', (AssertionError,), {})",
+        "json.loads(text)",
+        "open(text + 'x')",
+    ],
 )
 def test_rejecting_bad_input_is_behaviour(explore, statement):
     source = f"import json, sys\ndef f(text: str):\n    if '\\0' not in text: {statement}"

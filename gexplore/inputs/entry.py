@@ -69,10 +69,10 @@ class Entry(NamedTuple):
 
     def render(self, input: Input) -> str:
         """The call as source that can be pasted."""
-        home = self.name.rpartition(":")[0]
+        home = re.split("[.:]", self.name)[0]
 
         def namer(module: str, name: str) -> str:
-            return name if module in (home, "builtins") else f"{module}.{name}"
+            return name if module.partition(".")[0] in (home, "builtins") else f"{module}.{name}"
 
         made, *calls = statements = self.statements(input, namer)
         is_simple = len(calls) == 1 and is_expression(calls[0]) and "$s" not in repr(input)

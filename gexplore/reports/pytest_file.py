@@ -23,9 +23,11 @@ from gexplore.worker.protocol import Behaviour
 _SEAL = "# Written by gexplore, which replaces this file only while it is unedited: {}\n"
 _FIXTURE = """\
 @pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
+def _isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(sys, "argv", ["program"])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
 """
 
 
@@ -63,7 +65,7 @@ def to_pytest(
 
 class _Writer:
     def __init__(self, variables: set[str]) -> None:
-        self._modules: set[str] = set()
+        self._modules = {"io", "sys"}
         self._aliases: dict[tuple[str, str], str] = {}
         self._taken = {*variables, *vars(builtins), *sys.stdlib_module_names, "pytest", "result"}
         self._titles: Counter[str] = Counter()
@@ -150,7 +152,7 @@ class _Writer:
             else:
                 self._modules.add("importlib")
                 by_call.append(f"{alias} = importlib.import_module({module!r}).{name}\n")
-        self._modules |= {"pathlib", "sys"} if folders else set()
+        self._modules |= {"pathlib"} if folders else set()
         standard = "".join(f"import {name}\n" for name in sorted(self._modules - {"pytest"}))
         paths = "".join(
             f"sys.path.insert(0, str(pathlib.Path(__file__).resolve().parent / {folder!r}))\n"

@@ -36,6 +36,7 @@ class Loader:
         setup = self._setup
         modules = list(self._import_all())
         self._announce("")
+        sys.argv = ["program"]  # as in the tests that are written
         if setup.entries and not any(self._harnesses.values()):
             yield from entries_from_plain(setup.entries)
             return

@@ -4,6 +4,7 @@ import contextlib
 import enum
 import errno
 import math
+import re
 import sys
 from types import FrameType
 from typing import Any
@@ -85,7 +86,7 @@ def _checks(value: Any, is_volatile: bool) -> tuple[Value, ...]:
     if exact := _equality(value, "$s"):
         return (exact, is_type)
     with contextlib.suppress(Exception):
-        if len(text := repr(value)) <= MAX_LITERAL and " at 0x" not in text:
+        if len(text := repr(value)) <= MAX_LITERAL and not re.search(" at 0x|<locals>", text):
             return (("repr($s) == $0", str.__str__(text)), is_type)
     found: list[Value] = []
     with contextlib.suppress(Exception):

@@ -77,8 +77,9 @@ def read_arguments(
             continue
         if stars:
             shape = shapes.sequence("tuple", shape) if stars == "*" else shapes.mapping(STR, shape)
-            # With no annotation, even passing none may be wrong.
-            shape = shapes.guess(shape) if parameter.annotation is parameter.empty else shape
+            # With no type to go by, even passing none may be wrong.
+            is_untyped = parameter.annotation in (parameter.empty, Any, "Any")
+            shape = shapes.guess(shape) if is_untyped else shape
         elif has_default and index >= positional:
             shape = shapes.optional(shape)
         label = stars if stars or index < positional else f"{parameter.name}="

@@ -16,6 +16,7 @@ _SLIPS = (AttributeError, IndexError, KeyError, ZeroDivisionError)
 _REJECTIONS = (
     SystemExit,
     OSError,
+    EOFError,
     UnicodeError,
     OverflowError,
     ImportError,
@@ -38,7 +39,7 @@ class Incident(NamedTuple):
         return self.origin.tb_frame.f_code.co_code[self.origin.tb_lasti] == _RAISE
 
     def is_deliberate(self) -> bool:
-        return self.is_own and self.was_raised and not isinstance(self.error, AssertionError)
+        return self.is_own and self.was_raised and type(self.error) is not AssertionError
 
     def is_misuse(self, doubt: Doubt) -> bool:
         """Whether it only shows that we passed the wrong type."""
