@@ -166,6 +166,17 @@ def test_a_finding_ends_at_the_call_that_failed(explore):
     assert calls(report) == ["A().bad()"]
 
 
+def test_an_object_that_fails_when_looked_at_costs_only_itself(explore):
+    report = explore("""
+        class _Proxy:
+            def __call__(self): pass
+            def __getattribute__(self, name): raise RuntimeError("outside a request")
+        request = _Proxy()
+        def f(n: int): 1 / n
+    """)
+    assert calls(report) == ["f(n=0)"]
+
+
 def test_a_vast_count_is_not_a_hang(explore):
     report = explore("def f(n: int):\n    for _ in range(n): pass", runs=3000)
     assert report.findings == []

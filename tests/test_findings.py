@@ -101,6 +101,11 @@ def test_a_harness_is_given_only_the_types_that_it_declares(explore):
     assert explore(source, "f", harness=True).findings == []
 
 
+@pytest.mark.parametrize("budget", [{"runs": 6}, {"runs": None, "time": 0.6}])
+def test_a_slow_call_is_not_a_hang(explore, budget):
+    assert explore("import time\ndef f(n: int): time.sleep(0.3)", **budget).findings == []
+
+
 def test_two_causes_are_two_findings_and_one_cause_is_one(explore):
     report = explore("""
         def f(items: list[int], at: int):

@@ -54,6 +54,7 @@ class Campaign:
             self._step(chosen if chosen and by_chosen else heuristic, is_network and by_chosen)
             if chosen is not None:
                 shares.charge(by_chosen, time.monotonic() - began, world.coverage.covered - before)
+            world.run_openings()
             self._finish_step()
         if not self.steps:
             self._finish_step()  # the stored inputs took the whole budget

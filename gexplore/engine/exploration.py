@@ -149,11 +149,14 @@ class Exploration:
             if self.pace.is_timed and action.tactic == Tactic.MUTATE and not self._gains[index]:
                 self.frontier.note_rate(action.lead.prospect, executions / self.pace.seconds)
             self._account(action, seconds / len(taken) if self.pace.is_timed else executions, index)
-        if self._unasked:
-            count = min(len(self._unasked), _MAX_UNASKED if self.pace.is_timed else self.pace.burst)
-            self._run([Job(self._unasked.popleft()) for _ in range(count)])
         self.steps += 1
         return (self.coverage.covered - before) / (self.coverage.total or 1)
+
+    def run_openings(self) -> None:
+        """A few of the inputs that no policy has to ask for."""
+        limit = _MAX_UNASKED if self.pace.is_timed else self.pace.burst
+        if count := min(len(self._unasked), limit):
+            self._run([Job(self._unasked.popleft()) for _ in range(count)])
 
     def _account(self, action: Action, cost: float, index: int) -> None:
         gain, prospect = self._gains[index], action.lead.prospect

@@ -13,7 +13,7 @@ from gexplore.engine.store import InputFolder
 from gexplore.inputs.entry import beginnings
 from gexplore.inputs.shapes import Doubt, slots
 from gexplore.inputs.shrink import shrink
-from gexplore.inputs.values import Input
+from gexplore.inputs.values import Input, Value
 from gexplore.worker.protocol import MEASURE, Execution, Failure, Job
 
 MAX_FINDINGS = 200
@@ -33,7 +33,7 @@ class Triage:
         self.overflowed = False
         self._search, self._folder, self._known = search, folder, search.known
         self._pool = Pool(search.program, search.settings, search.limits, known=search.known)
-        self._queue: list[tuple[Input, Failure]] = []
+        self._queue: list[tuple[Input, Failure, bool]] = []
         self._tries: Counter[Any] = Counter()
         self._outcome: Failure | None = None
         # A call that outlasts this is given its full time here, if it is worth it.
@@ -55,24 +55,18 @@ class Triage:
             self.overflowed = True
             return
         self._tries[key] += 1
-        self._queue.append((input, failure))
+        self._queue.append((input, failure, input[0] in self._search.timeouts))
         if failure.kind == "hang":  # no more long waits there until this one is judged
             self._search.timeouts[input[0]] = self._short_timeout()
 
     def _is_our_doing(self, input: Input, failure: Failure) -> bool:
         """Nobody promises to cope with the wrong type, or to be quick with a vast count."""
-        shape = self._known.entries[input[0]].shape
-        numbers = [slot.value for slot in slots(shape, input) if type(slot.value) in (int, float)]
-        vast = [number for number in numbers if abs(number) > _VAST]
-        atlas = self._known.atlas
-        constants = (
-            atlas.literals(probe)
-            if (probe := atlas.definition(self._known.entries[input[0]]))
-            else ()
-        )
+        entry, atlas = self._known.entries[input[0]], self._known.atlas
+        shape, probe = entry.shape, atlas.definition(entry)
+        vast = any(_is_vast(slot.value) for slot in slots(shape, input))
         # A vast number that the code itself asks for is another matter.
-        asked_for = any(type(c) in (int, float) and abs(c) > _VAST / 2 for c in constants)
-        is_strain = bool(vast) and not asked_for and failure.kind != "crash"
+        asked_for = probe and any(map(_is_vast, atlas.literals(probe)))
+        is_strain = vast and not asked_for and failure.kind != "crash"
         if is_strain:
             self.strained[input[0]] = None
             self._search.timeouts[input[0]] = self._short_timeout()
@@ -80,9 +74,9 @@ class Triage:
 
     def process(self) -> None:
         while self._queue:
-            input, failure = self._queue.pop(0)
+            input, failure, was_hurried = self._queue.pop(0)
             if _key(input, failure) not in self.findings:
-                self._judge(input, failure)
+                self._judge(input, failure, was_hurried)
 
     def record(self, input: Input, failure: Failure, status: str, path: str | None = None) -> None:
         entry = self._known.entries[input[0]]
@@ -103,22 +97,21 @@ class Triage:
         self.findings.setdefault(_key(input, failure), finding)
         self.inputs.setdefault(_key(input, failure), input)
 
-    def _judge(self, input: Input, failure: Failure) -> None:
+    def _judge(self, input: Input, failure: Failure, was_hurried: bool) -> None:
         limits = self._pool.limits
-        if failure.kind == "hang" and not limits.reached():
-            actual = self._run(input, patiently=True)  # it may be only slow, or eating memory
-            if actual is None and not limits.reached():
-                if not any(key[0] in ("hang", "memory") for key in self.findings):
+        if failure.kind == "hang":
+            # It may be only slow, or eating memory.
+            actual = None if limits.reached() else self._run(input, patiently=True)
+            if actual is None:
+                if limits.reached() and not was_hurried:
+                    self.record(input, failure, "unconfirmed")
+                elif not self._has_run_away(input[0]):
                     self._search.timeouts.pop(input[0], None)
                 return
             self._tries[_key(input, failure)] = _HANG_TRIES
-            failure = actual or failure
+            failure = actual
             if _key(input, failure) in self.findings:
                 return
-        elif failure.kind == "hang":
-            if not any(key[0] in ("hang", "memory") for key in self.findings):
-                self.record(input, failure, "unconfirmed")
-            return
         small, latest = self._shrink(input, failure)
         for candidate in dict.fromkeys((small, input)):
             self._pool.close()
@@ -130,6 +123,9 @@ class Triage:
                 self.record(candidate, latest, "unconfirmed")
                 return
         self.record(input, failure, "flaky")
+
+    def _has_run_away(self, name: str) -> bool:
+        return any(key[0] in ("hang", "memory") and i[0] == name for key, i in self.inputs.items())
 
     def _shrink(self, input: Input, failure: Failure) -> tuple[Input, Failure]:
         seen = [failure]
@@ -171,6 +167,10 @@ class Triage:
 
     def failed(self, job: int, input: Input, failure: Failure) -> None:
         self._outcome = failure
+
+
+def _is_vast(value: Value) -> bool:
+    return type(value) in (int, float) and abs(value) >= _VAST
 
 
 def _key(input: Input, failure: Failure) -> tuple[Any, ...]:

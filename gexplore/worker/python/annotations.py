@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from gexplore.inputs import expressions, shapes
 from gexplore.inputs.shapes import BOOL, BYTES, FLOAT, INT, NONE, STR, Shape, record
 from gexplore.worker.python.library_types import library_shape
-from gexplore.worker.python.source import typing_namespace
+from gexplore.worker.python.source import module_namespace, typing_namespace
 from gexplore.worker.python.usage import Duck
 
 MAX_DEPTH = 5  # of nesting, at which a recursive type is cut off
@@ -75,17 +75,21 @@ def evaluated(hint: Any, place: Place) -> Any:
         if isinstance(hint, str | typing.ForwardRef):
             source = hint if isinstance(hint, str) else hint.__forward_arg__
             own = {place.owner.__name__: place.owner} if place.owner else {}
-            try:
-                hint = eval(source, typing_namespace(place.module), own)
-            except Exception:
-                return Any
+            hint = _looked_up(source, place.module, own)
     return place.owner if hint is typing.Self else hint
+
+
+def _looked_up(source: str, module: str, own: dict[str, type]) -> Any:
+    for names_of in (module_namespace, typing_namespace):  # the second may import a great deal
+        with contextlib.suppress(Exception):
+            return eval(source, names_of(module), own)
+    return Any
 
 
 @cache
 def nearby(module: str) -> tuple[Shape, ...]:
     """The library types that a module imports, which is a sign that it may be handed them."""
-    kinds = (value for value in typing_namespace(module).values() if isinstance(value, type))
+    kinds = (value for value in module_namespace(module).values() if isinstance(value, type))
     return tuple(filter(None, map(library_shape, kinds)))
 
 

@@ -20,19 +20,20 @@ from gexplore.worker.python.source import unwrapped
 
 def public_names(module: ModuleType) -> Iterator[tuple[str, Any]]:
     """Functions and classes that the module defines under a public name, or lists in `__all__`."""
-    exported = getattr(module, "__all__", ())
-    package = module.__name__.partition(".")[0]
     for name, value in list(vars(module).items()):
-        if name.startswith("_") or not callable(value):
-            continue
-        inner = inspect.getattr_static(value, "__wrapped__", value)
-        if isinstance(value, type) or inspect.isfunction(inner) or inspect.isfunction(value):
-            home = str(getattr(value, "__module__", ""))
-            is_own = home == module.__name__ or (
-                hasattr(module, "__path__") and home.startswith(f"{module.__name__}.")
-            )
-            if is_own or (name in exported and home.partition(".")[0] == package):
+        with contextlib.suppress(Exception):  # a proxy may fail when it is so much as looked at
+            if not name.startswith("_") and callable(value) and _is_offered(module, name, value):
                 yield name, value
+
+
+def _is_offered(module: ModuleType, name: str, value: Any) -> bool:
+    inner = inspect.getattr_static(value, "__wrapped__", value)
+    if not (isinstance(value, type) or inspect.isfunction(inner) or inspect.isfunction(value)):
+        return False
+    home = f"{value.__module__}."
+    if name in getattr(module, "__all__", ()):
+        return home.partition(".")[0] == module.__name__.partition(".")[0]
+    return home.startswith(f"{module.__name__}.")
 
 
 def bytes_harness(module: str, label: str, function: Any) -> Entry:
@@ -60,7 +61,9 @@ class EntryFinder:
             return [self._function(module, label, value, None)]
         except Unsupported as error:
             self._skip(label, error)
-            return []
+        except Exception as error:  # looking at a class can run its metaclass's code
+            self._skipped.append(f"{label}: inspecting it raised {type(error).__name__}")
+        return []
 
     def _skip(self, label: str, error: Unsupported) -> None:
         wanted = str(error) if " " in str(error) else f"a `{error}`"

@@ -37,7 +37,7 @@ class Loader:
         modules = list(self._import_all())
         self._announce("")
         sys.argv = ["program"]  # as in the tests that are written
-        if setup.entries and not any(self._harnesses.values()):
+        if setup.entries and not self._harnesses:
             yield from entries_from_plain(setup.entries)
             return
         self._check_sources()

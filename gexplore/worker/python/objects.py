@@ -4,7 +4,6 @@ import ast
 import collections.abc as abc
 import inspect
 import re
-import sys
 import typing
 from collections.abc import Callable, Container, Iterator
 from functools import partial
@@ -22,7 +21,7 @@ from gexplore.worker.python.annotations import (
     name_of,
 )
 from gexplore.worker.python.signatures import read_arguments
-from gexplore.worker.python.source import definition, last_name
+from gexplore.worker.python.source import definition, last_name, module_namespace
 
 _MAX_OF_A_KIND = 4  # of factories, and of subclasses
 _MEANT_AS_BASE = re.compile("Abstract|Base|Interface|Mixin")
@@ -55,7 +54,7 @@ class Objects:
         if kind in self._factories:
             yield partial(self._call, self._factories[kind], place)
             return
-        namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+        namespace = module_namespace(kind.__module__)
         if is_standard_type(kind) and namespace.get("__file__") not in self._measured:
             if issubclass(kind, Exception):
                 yield lambda: record(f"{name_of(kind)}($0)", STR)

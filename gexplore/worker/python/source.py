@@ -70,10 +70,14 @@ def definition(function: Any) -> tuple[Source, Function] | None:
     return (source, node) if node else None
 
 
+def module_namespace(module: str) -> dict[str, Any]:
+    return dict(getattr(sys.modules.get(module), "__dict__", {}))
+
+
 @cache
 def typing_namespace(module: str) -> dict[str, Any]:
     """The module's names, with those that it defines only for a type checker."""
-    namespace = dict(getattr(sys.modules.get(module), "__dict__", {}))
+    namespace = module_namespace(module)
     for guard in source_of(namespace.get("__file__") or "").tree.body:
         if isinstance(guard, ast.If) and last_name(guard.test) == "TYPE_CHECKING":
             for statement in guard.body:
