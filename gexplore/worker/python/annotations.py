@@ -175,7 +175,9 @@ class ShapeReader:
             table = shapes.mapping(keys, self.shape_of(second, inner))
             return record(_FROM_DICTS[origin], table) if origin in _FROM_DICTS else table
         if origin is abc.Callable:  # type: ignore[comparison-overlap]
-            returned = record("lambda *args, **kwargs: $0", self.shape_of(second, inner))
+            # As a default, the result is made at once, in the source as in the call.
+            template = "lambda *args, result=$0, **kwargs: result"
+            returned = record(template, self.shape_of(second, inner))
             identity = record("lambda value, *args, **kwargs: value")
             return shapes.guess(shapes.union(identity, returned)) if second is Any else returned
         if origin is type:
