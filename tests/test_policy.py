@@ -6,6 +6,7 @@ import pytest
 import safetensors.numpy
 
 import gexplore
+from gexplore.engine.shares import Shares
 from gexplore.policy.checkpoint import read_checkpoint, shipped_path
 
 NESTED = """
@@ -74,3 +75,11 @@ def test_training_learns_and_resumes_after_an_interruption(workspace):
     assert rounds[-1].phase == "reinforcement"
     assert [path.name for path in workspace.iterdir()] == ["mine"]
     assert gexplore.evaluate("mine", 30).uncovered < gexplore.evaluate("untrained", 30).uncovered
+
+
+def test_a_network_that_is_late_and_finds_nothing_keeps_a_small_share():
+    shares, turns = Shares({False: 1.0, True: 0.03}), []
+    for step in range(3000):
+        turns.append(shares.due((True, False) if step > 400 else (False,)))
+        shares.charge(turns[-1], 0.03, 0)
+    assert 0.015 < sum(turns) / len(turns) < 0.05

@@ -49,11 +49,11 @@ class Campaign:
         shares = Shares({False: 1.0, True: 0.03})
         while not self._is_over():
             chosen = policy.get(wait=not shares_time)
-            by_chosen = chosen is not None and (not shares_time or shares.due((True, False)))
+            rivals = (True, False) if chosen else (False,)
+            by_chosen = not shares_time or shares.due(rivals)
             began, before = time.monotonic(), world.coverage.covered
             self._step(chosen if chosen and by_chosen else heuristic, is_network and by_chosen)
-            if chosen is not None:
-                shares.charge(by_chosen, time.monotonic() - began, world.coverage.covered - before)
+            shares.charge(by_chosen, time.monotonic() - began, world.coverage.covered - before)
             world.run_openings()
             self._finish_step()
         if not self.steps:
