@@ -107,7 +107,7 @@ def main() -> None:
     sizes = ([name, f"{value:.3g}"] for name, value in footprint.measure().items())
     tables |= {"footprint": _table(["Measure", "Median"], sizes), "policies": _policy_table()}
     page = DOCS / "benchmarks.md"
-    between_markers = re.compile(r"(<!-- (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    between_markers = re.compile(r"(<!-- (?!end)(\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
     text = between_markers.sub(lambda m: m[1] + tables[m[2]], page.read_text(encoding="utf-8"))
     page.write_text(text, encoding="utf-8")
 
