@@ -49,7 +49,7 @@ def _once() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "large.py").write_text(_LARGE)
-        first, full, megabytes = _fuzz(folder, str(_SMALL), "--time=4")
+        first, full, megabytes = _fuzz(folder, str(_SMALL), "--time=8")
         large = ("large.py", "--source=networkx")
         cold, _, large_megabytes = _fuzz(folder, *large, "--time=9")
         return {
