@@ -48,7 +48,10 @@ def greedy_cover(
 ) -> Iterator[tuple[int, set[int]]]:
     """Each pick, with what it adds. `drawback` says whether one is a last resort, and its size."""
     missing = set().union(*probes.values()) - covered
-    queue = [(drawback(i)[0], -len(reached), drawback(i)[1], i) for i, reached in probes.items()]
+    queue = []
+    for index, reached in probes.items():
+        is_last_resort, bulk = drawback(index)
+        queue.append((is_last_resort, -len(reached), bulk, index))
     heapq.heapify(queue)
     while missing and queue:
         is_last_resort, promised, bulk, index = heapq.heappop(queue)

@@ -55,6 +55,10 @@ def fill(template: str, children: Sequence[str | None], subject: str, namer: Nam
     return _SLOT.sub(source, template)
 
 
+def is_name(text: str) -> bool:
+    return text.isidentifier() and not iskeyword(text)
+
+
 def is_expression(source: str) -> bool:
     statements = ast.parse(source).body
     return len(statements) == 1 and isinstance(statements[0], ast.Expr)
@@ -108,9 +112,7 @@ def _tidied(source: str) -> str:
         if last.arg is None and isinstance(last.value, ast.Dict):
             keys = [str(getattr(key, "value", "")) for key in last.value.keys]
             pairs = dict(zip(keys, last.value.values, strict=True))
-            is_plain = all(
-                key.isascii() and key.isidentifier() and not iskeyword(key) for key in keys
-            )
+            is_plain = all(key.isascii() and is_name(key) for key in keys)
             if is_plain and not any(other.arg in pairs for other in named):
                 call.keywords = [*named, *map(ast.keyword, pairs, pairs.values())]
     return ast.unparse(tree)

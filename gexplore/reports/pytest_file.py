@@ -3,7 +3,6 @@
 import ast
 import builtins
 import hashlib
-import keyword
 import os
 import re
 import sys
@@ -16,7 +15,7 @@ from pathlib import Path
 from gexplore.engine.results import Finding
 from gexplore.errors import UsageError
 from gexplore.inputs.entry import Entry, snake_case
-from gexplore.inputs.expressions import fill, is_expression, render
+from gexplore.inputs.expressions import fill, is_expression, is_name, render
 from gexplore.inputs.values import OMITTED, Input, Value
 from gexplore.worker.protocol import Behaviour
 
@@ -143,9 +142,7 @@ class _Writer:
         members: dict[str, list[str]] = {}
         by_call = []
         for (module, name), alias in sorted(self._aliases.items()):
-            if all(
-                part.isidentifier() and not keyword.iskeyword(part) for part in module.split(".")
-            ):
+            if all(map(is_name, module.split("."))):
                 members.setdefault(module, []).append(
                     name if name == alias else f"{name} as {alias}"
                 )

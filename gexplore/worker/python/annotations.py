@@ -4,7 +4,6 @@ import collections
 import collections.abc as abc
 import contextlib
 import enum
-import keyword
 import sys
 import types
 import typing
@@ -203,7 +202,7 @@ class ShapeReader:
     def _typed_dict(self, kind: Any, place: Place) -> Shape:
         entries, fields = [], []
         for index, (name, hint) in enumerate(kind.__annotations__.items()):
-            shape, is_plain = self.shape_of(hint, place), _is_keyword_name(name)
+            shape, is_plain = self.shape_of(hint, place), expressions.is_name(name)
             is_marked = typing.get_origin(evaluated(hint, place)) is typing.NotRequired
             is_optional = is_plain and (is_marked or name not in kind.__required_keys__)
             fields.append(shapes.optional(shape) if is_optional else shape)
@@ -216,7 +215,7 @@ def constant(value: Any) -> Shape:
         holder = name_of(type(value))
         return record(
             f"{holder}.{value.name}"
-            if _is_keyword_name(value.name)
+            if expressions.is_name(value.name)
             else f"{holder}[{_quoted(value.name)}]"
         )
     if type(value) not in _LITERALS:
@@ -226,10 +225,6 @@ def constant(value: Any) -> Shape:
 
 def is_standard_type(kind: type) -> bool:
     return str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
-
-
-def _is_keyword_name(name: str) -> bool:
-    return name.isidentifier() and not keyword.iskeyword(name)
 
 
 def _quoted(text: str) -> str:
