@@ -150,7 +150,7 @@ def replay(
                 if shrink:
                     triage.submit(input, failure)
                 else:
-                    triage.record(input, failure, "confirmed", str(path))
+                    triage.review(input, failure, str(path))
             triage.process()
         executions = before.executions + outcome.executions
         report = _report(pool, coverage, triage, notes, executions, started)
@@ -238,6 +238,7 @@ def _report(
         covered=coverage.covered,
         total=coverage.total,
         findings=list(triage.findings.values()),
+        doubtful=list(triage.doubtful.values()),
         functions=coverage.by_function(),
         gaps=find_gaps(coverage),
         protection=known.protection,

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import venv
+import zlib
 from pathlib import Path
 
 import pytest
@@ -160,3 +161,26 @@ def test_help_imports_nothing_heavy(command):
 
 def test_every_public_name_exists():
     assert all(callable(getattr(gexplore, name)) for name in gexplore.__all__)
+
+
+def test_the_options_of_a_ci_job_work_together(command, write_target, workspace):
+    source = """
+        import os, zlib
+        def f(data: bytes):
+            if zlib.crc32(data) == 0x2C1F6A6D ^ int(os.environ["MASK"]):
+                return open(os.environ["NOTE"], "w").write("reached")
+    """
+    write_target(source.replace("0x2C1F6A6D", str(zlib.crc32(b"open sesame"))))
+    Path("words").write_text('"open sesame"\n')
+    for git in ("init -q", "-c user.name=a -c user.email=a@b commit -q --allow-empty -m start"):
+        subprocess.run(["git", *git.split()], check=True)
+    allowed = ["--allow-env", "MASK", "--allow-env", "NOTE", "--allow-write", "."]
+    environment = {"MASK": "0", "NOTE": str(workspace / "note")}
+    options = ["--dict", "words", "--jobs", 2, "--since", "HEAD", "--lcov", "lcov", *allowed]
+    budget = ["--runs", 20_000, "--policy", "heuristic", "--seed", 0]
+    result = command("fuzz", "target.py", *budget, *options, **environment)
+    assert "1 functions have changed" in result.stdout
+    assert Path("note").read_text() == "reached"
+    assert "BRH:2" in Path("lcov").read_text()
+    command("replay", "target.py", "--merge-into", "best", *allowed, **environment)
+    assert len(list(Path("best").iterdir())) == 2

@@ -11,6 +11,7 @@ import gexplore
 
 SAMPLE = """
 import argparse, datetime, random
+from collections.abc import Callable
 class Stack:
     def __init__(self) -> None:
         self.items: list[int] = []
@@ -32,6 +33,8 @@ def countdown(n: int):
     return (i for i in range(n % 3))
 def spin(n: int):
     while n == 99: pass
+def rows(fetch: "Callable[[], Stack]"):
+    return len(fetch())
 def ask():
     return argparse.ArgumentParser().parse_args(), input()
 def save(n: int):

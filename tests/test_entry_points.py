@@ -257,3 +257,36 @@ def test_a_bad_configuration_is_refused(explore, write_target, table, cause):
     write_target(f"[tool.gexplore]\n{table}", "pyproject.toml")
     with pytest.raises(gexplore.GexploreError, match=cause):
         explore(SHOP)
+
+
+def test_asynchronous_context_managers_and_iterables_are_entered(explore):
+    report = explore("""
+        import contextlib
+        @contextlib.asynccontextmanager
+        async def share(parts: int):
+            yield 100 // (parts - 31)
+        class Lease:
+            def __init__(self, days: int): self.days = days
+            async def __aenter__(self): return self
+            async def __aexit__(self, *error): 1 // (self.days - 47)
+            async def __aiter__(self): yield 1 // (self.days - 59)
+    """)
+    assert sorted(f.traceback[-1].function for f in report.findings) == [
+        "__aexit__",
+        "__aiter__",
+        "share",
+    ]
+
+
+def test_a_name_means_what_a_type_checker_is_told(explore):
+    report = explore("""
+        from __future__ import annotations
+        from typing import TYPE_CHECKING
+        if TYPE_CHECKING:
+            Word = str
+        else:
+            class Word: pass
+        def shout(word: Word):
+            if word.upper() == "HEY": return 1
+    """)
+    assert (report.covered, report.findings) == (2, [])

@@ -141,3 +141,52 @@ def test_a_stored_finding_replays_until_it_is_fixed(explore, write_target):
     assert [f.call for f in gexplore.replay("target.py").findings] == ["f(n=9)"]
     write_target("def f(n: int): return n - 9")
     assert gexplore.replay("target.py").findings == []
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("def f(colour):\n    red, green, blue = [float(part) for part in colour]", "a guess"),
+        ("def f(*words: str): return words[0]", "starred"),
+        ("def f(word): return word[0].upper() + word.lower()", "a guess"),
+        ("__all__ = ['f']\ndef f(): return first([1])\ndef first(a: list[int]): a[0]", "helper"),
+    ],
+)
+def test_a_call_that_its_author_may_not_support_is_listed_apart(explore, source, reason):
+    for report in (explore(source), gexplore.replay("target.py")):
+        assert report.findings == []
+        assert [reason in failure.doubt for failure in report.doubtful] == [True]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(items: list[int]): return items[0]",
+        "def f(line): return line.split(',')[2]",
+        "def f(items, mode):\n    if mode == 'third': return items[2] + len(items)",
+        "def f(items): return sum(items) / len(items)",
+        "def f(n: int):\n    assert n != 4242",
+        "def f(a, b):\n    assert a + b >= a + 0",
+        "__all__ = ['f']\ndef first(a: list[int]): a[0]\ndef f(a: list[int]): return first(a[1:])",
+    ],
+)
+def test_an_accident_is_not_put_in_doubt(explore, source):
+    report = explore(source)
+    assert (len(report.findings), report.doubtful) == (1, [])
+
+
+def test_a_packages_inner_workings_are_helpers(write_target):
+    write_target("from shop.till import Till", "shop/__init__.py")
+    write_target(
+        """
+        def head(prices: list[int]): return prices[0]
+        class Till:
+            def total(self): return head([1]) + self.last([2])
+            def last(self, prices: list[int]): return prices[-1]
+            def cheapest(self, prices: list[int]): return sorted(prices)[0]
+        """,
+        "shop/till.py",
+    )
+    report = gexplore.fuzz("shop", runs=300, seed=0, policy="heuristic")
+    assert [f.traceback[-1].function for f in report.findings] == ["cheapest"]
+    assert sorted(f.traceback[-1].function for f in report.doubtful) == ["head", "last"]

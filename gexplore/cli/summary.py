@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from gexplore.graph.graph import Graph
 
 MAX_FUNCTIONS, MAX_GAPS, MAX_BLOCKED, MAX_NOTES, MAX_CALL = 30, 8, 10, 20, 2000
+MAX_DOUBTFUL = 8
 
 
 def console() -> Console:
@@ -48,6 +50,11 @@ def conclude(report: Report, fail_under: float) -> int:
         say(f"Finding {number}: {finding.headline}{status}", "bold red")
         for line in _details(finding):
             say(f"  {line}")
+    if report.doubtful:
+        say()
+        say("These calls fail too, but may not be meant to work. They are not findings:", "bold")
+    for line in _capped(list(map(_doubtful_line, report.doubtful)), MAX_DOUBTFUL):
+        say(f"  {line}")
     say()
     for note in _capped(report.notes, MAX_NOTES):
         say(note, "yellow")
@@ -104,6 +111,11 @@ def _details(finding: Finding) -> list[str]:
     if finding.message:
         lines.append(f"{finding.exception}: {finding.message}")
     return [*lines, f"Stored in {finding.input}"]
+
+
+def _doubtful_line(finding: Finding) -> str:
+    call = textwrap.shorten(finding.call.replace("\n", "; "), 120, placeholder=" ...")
+    return f"{finding.headline}, from {call}: {finding.doubt}."
 
 
 def _capped(lines: list[str], limit: int) -> list[str]:

@@ -32,6 +32,7 @@ class Finding:
     traceback: tuple[Frame, ...]  # the user's frames alone, outermost first
     status: str  # in a fresh process: "confirmed", "flaky", or "unconfirmed" if time ran out
     accepted: bool = False  # it is in the baseline
+    doubt: str = ""  # why it is among a report's `doubtful`, and not its `findings`
 
     @property
     def headline(self) -> str:
@@ -91,6 +92,7 @@ class Report:
     covered: int
     total: int
     findings: list[Finding]
+    doubtful: list[Finding]  # calls that fail, but that their author may not support
     functions: list[FunctionCoverage]
     gaps: list[Gap]
     protection: str

@@ -5,8 +5,10 @@ It has a worker of its own, so that a crash being shrunk never costs the search 
 
 import os
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
+from gexplore.engine.doubts import Doubts
 from gexplore.engine.pool import Pool
 from gexplore.engine.results import Finding, Frame
 from gexplore.engine.store import InputFolder
@@ -20,7 +22,7 @@ MAX_FINDINGS = 200
 _ATTEMPTS = {"exception": 1000, "memory": 60, "crash": 120, "hang": 60}
 # Each of these costs a worker, a timeout or a gigabyte.
 _REPEATS = {"exception": 1000, "memory": 8, "crash": 24, "hang": 8}
-_HANG_TRIES = 3
+_TRIES = 3  # of one cause, while it looks like a slow call or is in doubt
 _VAST = 10_000
 
 
@@ -28,11 +30,13 @@ class Triage:
     def __init__(self, search: Pool, folder: InputFolder | None) -> None:
         self.findings: dict[Any, Finding] = {}
         self.inputs: dict[Any, Input] = {}  # under the same keys
+        self.doubtful: dict[Any, Finding] = {}
         self.strained: dict[str, None] = {}  # entry points that vast numbers were too much for
         self.executions = 0
         self.overflowed = False
         self._search, self._folder, self._known = search, folder, search.known
         self._pool = Pool(search.program, search.settings, search.limits, known=search.known)
+        self._doubts = Doubts(search.known.atlas)
         self._queue: list[tuple[Input, Failure, bool]] = []
         self._tries: Counter[Any] = Counter()
         self._outcome: Failure | None = None
@@ -47,14 +51,12 @@ class Triage:
         key, entry = _key(input, failure), self._known.entries[input[0]]
         if not entry.harness and failure.kind != "exception" and self._is_our_doing(input, failure):
             return
-        if key in self.findings or self._tries[key] >= (
-            _HANG_TRIES if failure.kind == "hang" else 1
-        ):
+        if key in self.findings or self._tries[key, entry.is_offered] >= _TRIES:
             return
         if len(self.findings) + len(self._queue) >= MAX_FINDINGS:
             self.overflowed = True
             return
-        self._tries[key] += 1
+        self._tries[key, entry.is_offered] += 1
         self._queue.append((input, failure, input[0] in self._search.timeouts))
         if failure.kind == "hang":  # no more long waits there until this one is judged
             self._search.timeouts[input[0]] = self._short_timeout()
@@ -78,24 +80,35 @@ class Triage:
             if _key(input, failure) not in self.findings:
                 self._judge(input, failure, was_hurried)
 
-    def record(self, input: Input, failure: Failure, status: str, path: str | None = None) -> None:
+    def review(self, input: Input, failure: Failure, path: str) -> None:
+        """For a stored input that has just failed, and that is to be reported as it is."""
         entry = self._known.entries[input[0]]
-        if path is None and self._folder:
-            path = str(self._folder.save(entry, input, f"{failure.kind}-"))
+        if _key(input, failure) in self.findings:
+            return
+        is_plain = entry.harness or failure.kind != "exception"
+        if not self._is_doubtful(*((input, failure) if is_plain else self._shrink(input, failure))):
+            self._record(input, failure, "confirmed", path)
+
+    def _is_doubtful(self, small: Input, failure: Failure) -> bool:
+        if doubt := self._doubts.reason(self._known.entries[small[0]], small, failure):
+            finding = replace(self._finding(small, failure, "unconfirmed", ""), doubt=doubt)
+            if len(self.doubtful) < MAX_FINDINGS:
+                self.doubtful.setdefault(_key(small, failure), finding)
+        return bool(doubt)
+
+    def _record(self, input: Input, failure: Failure, status: str, path: str = "") -> None:
+        key = _key(input, failure)
+        if not path and self._folder:
+            path = str(self._folder.save(self._known.entries[input[0]], input, f"{failure.kind}-"))
+        self.findings.setdefault(key, self._finding(input, failure, status, path))
+        self.inputs.setdefault(key, input)
+        self.doubtful.pop(key, None)
+
+    def _finding(self, input: Input, failure: Failure, status: str, path: str) -> Finding:
+        entry = self._known.entries[input[0]]
         frames = tuple(Frame(*frame) for frame in failure.frames) or self._definition(input)
         location = f"{short_path(frames[-1].file)}:{frames[-1].line}" if frames else entry.name
-        finding = Finding(
-            failure.kind,
-            failure.exception,
-            failure.message,
-            location,
-            entry.render(input),
-            path or "",
-            frames,
-            status,
-        )
-        self.findings.setdefault(_key(input, failure), finding)
-        self.inputs.setdefault(_key(input, failure), input)
+        return Finding(*failure[:3], location, entry.render(input), path, frames, status)
 
     def _judge(self, input: Input, failure: Failure, was_hurried: bool) -> None:
         limits = self._pool.limits
@@ -104,25 +117,27 @@ class Triage:
             actual = None if limits.reached() else self._run(input, patiently=True)
             if actual is None:
                 if limits.reached() and not was_hurried:
-                    self.record(input, failure, "unconfirmed")
+                    self._record(input, failure, "unconfirmed")
                 elif not self._has_run_away(input[0]):
                     self._search.timeouts.pop(input[0], None)
                 return
-            self._tries[_key(input, failure)] = _HANG_TRIES
+            self._tries[_key(input, failure), self._known.entries[input[0]].is_offered] = _TRIES
             failure = actual
             if _key(input, failure) in self.findings:
                 return
         small, latest = self._shrink(input, failure)
+        if self._is_doubtful(small, latest):
+            return
         for candidate in dict.fromkeys((small, input)):
             self._pool.close()
             again = self._run(candidate, patiently=True)
             if again and again.signature == failure.signature:
-                self.record(candidate, again, "confirmed")
+                self._record(candidate, again, "confirmed")
                 return
             if limits.reached():
-                self.record(candidate, latest, "unconfirmed")
+                self._record(candidate, latest, "unconfirmed")
                 return
-        self.record(input, failure, "flaky")
+        self._record(input, failure, "flaky")
 
     def _has_run_away(self, name: str) -> bool:
         return any(key[0] in ("hang", "memory") and i[0] == name for key, i in self.inputs.items())

@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     parameters: tuple[str, ...]  # the names; "*args" and "**kwargs" keep their stars
     template: str  # of the call; a method's does not count METHOD_FIELDS among its children
     harness: bool = False
+    is_offered: bool = True  # to users; if not, it is public only by its name
 
     @property
     def name(self) -> str:

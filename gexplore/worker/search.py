@@ -154,9 +154,10 @@ class Search:
 
     def _note_failure(self, input: Input, failure: Failure) -> None:
         # Whether a call that was cut short is a hang is for the coordinator to say, each time.
-        is_news = failure.kind == "hang" or failure.signature not in self._failures
+        key = (input[0], failure.signature)  # from another entry point it may be in less doubt
+        is_news = failure.kind == "hang" or key not in self._failures
         if failure is not MISUSE and (is_news or self._job.tactic == MEASURE):
-            self._failures.add(failure.signature)
+            self._failures.add(key)
             self._channel.send("failed", self._index, input, tuple(failure))
 
     def _consider(self, input: Input, failure: Failure | None, watch: int) -> None:

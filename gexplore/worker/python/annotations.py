@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from gexplore.inputs import expressions, shapes
 from gexplore.inputs.shapes import BOOL, BYTES, FLOAT, INT, NONE, STR, Shape, record
 from gexplore.worker.python.library_types import library_shape
-from gexplore.worker.python.source import module_namespace, typing_namespace
+from gexplore.worker.python.source import has_stand_ins, module_namespace, typing_namespace
 from gexplore.worker.python.usage import Duck
 
 MAX_DEPTH = 5  # of nesting, at which a recursive type is cut off
@@ -34,6 +34,9 @@ _FROM_DICTS = {
     collections.OrderedDict: "`collections:OrderedDict`($0)",
     collections.defaultdict: "`collections:defaultdict`(None, $0)",
 }
+# Either way the result is made at once, in the source as in the call.
+_RETURNS_LEAF = "lambda *args, result=$0, **kwargs: result"
+_RETURNS_OBJECT = "`functools:partial`(lambda result, /, *args, **kwargs: result, $0)"
 _WRAPPERS = (typing.Annotated, typing.Final, typing.ClassVar, typing.Required, typing.NotRequired)
 _LITERALS = (int, str, bytes, bool, types.NoneType)
 _SCALAR = shapes.union(INT, STR)
@@ -79,7 +82,8 @@ def evaluated(hint: Any, place: Place) -> Any:
 
 
 def _looked_up(source: str, module: str, own: dict[str, type]) -> Any:
-    for names_of in (module_namespace, typing_namespace):  # the second may import a great deal
+    namespaces = (module_namespace, typing_namespace)  # the second may import a great deal
+    for names_of in namespaces[:: -1 if has_stand_ins(module) else 1]:
         with contextlib.suppress(Exception):
             return eval(source, names_of(module), own)
     return Any
@@ -174,9 +178,10 @@ class ShapeReader:
             table = shapes.mapping(keys, self.shape_of(second, inner))
             return record(_FROM_DICTS[origin], table) if origin in _FROM_DICTS else table
         if origin is abc.Callable:  # type: ignore[comparison-overlap]
-            # As a default, the result is made at once, in the source as in the call.
-            template = "lambda *args, result=$0, **kwargs: result"
-            returned = record(template, self.shape_of(second, inner))
+            result = self.shape_of(second, inner)
+            parts = result.parts if result.kind == "union" else (result,)
+            is_leaf = all(part.kind not in ("record", "sequence") for part in parts)
+            returned = record(_RETURNS_LEAF if is_leaf else _RETURNS_OBJECT, result)
             identity = record("lambda value, *args, **kwargs: value")
             return shapes.guess(shapes.union(identity, returned)) if second is Any else returned
         if origin is type:

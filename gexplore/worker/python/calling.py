@@ -22,18 +22,22 @@ async def consume(items):
             break
 `asyncio:run`(consume($0))""",
 }
-_ENTERED = "with $0:\n    pass"
+ENTERED = "with $0:\n    pass"
+ENTERED_ASYNCHRONOUSLY = """\
+async def enter(manager):
+    async with manager:
+        pass
+`asyncio:run`(enter($0))"""
 
 
 def consumed(call: str, function: Any) -> str:
     """The template of a call, inside whatever it takes to run the function's body."""
     inner, wrapper = unwrapped(function), getattr(function, "__code__", None)
-    if (
-        inspect.isgeneratorfunction(inner)
-        and wrapper
-        and wrapper.co_filename.endswith("contextlib.py")
-    ):
-        return _ENTERED.replace("$0", call)
+    if wrapper and wrapper.co_filename.endswith("contextlib.py"):
+        if inspect.isgeneratorfunction(inner):
+            return ENTERED.replace("$0", call)
+        if inspect.isasyncgenfunction(inner):
+            return ENTERED_ASYNCHRONOUSLY.replace("$0", call)
     for is_kind, kind in (
         (inspect.isgeneratorfunction, GeneratorType),
         (inspect.iscoroutinefunction, CoroutineType),

@@ -15,7 +15,7 @@ from gexplore.worker.python.calling import consumed
 from gexplore.worker.python.members import Members
 from gexplore.worker.python.objects import Objects
 from gexplore.worker.python.signatures import read_arguments
-from gexplore.worker.python.source import unwrapped
+from gexplore.worker.python.source import last_name, module_source, unwrapped
 
 
 def public_names(module: ModuleType) -> Iterator[tuple[str, Any]]:
@@ -34,6 +34,29 @@ def _is_offered(module: ModuleType, name: str, value: Any) -> bool:
     if name in getattr(module, "__all__", ()):
         return home.partition(".")[0] == module.__name__.partition(".")[0]
     return home.startswith(f"{module.__name__}.")
+
+
+class Offer:
+    """What the target's modules say that they offer: by `__all__`, or from a package's top."""
+
+    def __init__(self, modules: list[ModuleType]) -> None:
+        tops = [m for m in modules if "." not in m.__name__ and hasattr(m, "__path__")]
+        offered = {top.__name__: [id(value) for _, value in public_names(top)] for top in tops}
+        self._packages = {name for name, values in offered.items() if values}
+        self._values = {value for values in offered.values() for value in values}
+
+    def includes(self, module: ModuleType, value: Any, entry: Entry) -> bool:
+        label, _, member = entry.function.rstrip("=").partition(".")
+        has_front = module.__name__.partition(".")[0] in self._packages
+        if id(value) not in self._values:
+            listed = getattr(module, "__all__", None)
+            if has_front or (listed is not None and label not in listed):
+                return False
+        if member.startswith("__") or not (member and has_front):
+            return True
+        sources = (module_source(base.__module__) for base in getattr(value, "__mro__", ()))
+        calls = (call.func for source in sources for call in source.calls.get(member, ()))
+        return not any(last_name(getattr(c, "value", c)) in ("self", "cls", label) for c in calls)
 
 
 def bytes_harness(module: str, label: str, function: Any) -> Entry:

@@ -16,7 +16,7 @@ from gexplore.inputs.entry import Entry, entries_from_plain
 from gexplore.worker.containment import Blocked
 from gexplore.worker.protocol import Setup, is_target_name
 from gexplore.worker.python.atheris import Atheris, FuzzCalled
-from gexplore.worker.python.entries import EntryFinder, bytes_harness, public_names
+from gexplore.worker.python.entries import EntryFinder, Offer, bytes_harness, public_names
 from gexplore.worker.python.failures import message_of
 from gexplore.worker.python.importer import Importer
 from gexplore.worker.python.objects import Objects
@@ -45,6 +45,7 @@ class Loader:
         measured = self._importer.modules
         finder = EntryFinder(Objects(factories, measured), measured, self.skipped)
         has_public_module = not all(_is_private(name) for name, *_ in modules)
+        offer = Offer([module for *_, module in modules])
         seen: set[int] = set()  # a package may offer one function under several names
         for name, path, wanted, module in modules:
             if wanted:
@@ -58,7 +59,8 @@ class Loader:
                 for label, value in public_names(module):
                     if id(value) not in seen:
                         seen.add(id(value))
-                        yield from filter(self._is_chosen, finder.entries(name, label, value))
+                        for entry in filter(self._is_chosen, finder.entries(name, label, value)):
+                            yield entry._replace(is_offered=offer.includes(module, value, entry))
 
     def _is_chosen(self, entry: Entry) -> bool:
         def matches(patterns: tuple[str, ...]) -> bool:

@@ -5,11 +5,18 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Container, Iterator
+from types import AsyncGeneratorType
 from typing import Any, NamedTuple
 
 from gexplore.inputs.shapes import BOOL, Shape, choice, record
 from gexplore.worker.python.annotations import Place, Unsupported, evaluated
-from gexplore.worker.python.calling import ITERATED, consumed
+from gexplore.worker.python.calling import (
+    CONSUMERS,
+    ENTERED,
+    ENTERED_ASYNCHRONOUSLY,
+    ITERATED,
+    consumed,
+)
 from gexplore.worker.python.objects import Objects
 from gexplore.worker.python.signatures import Arguments, read_arguments
 from gexplore.worker.python.source import definition, unwrapped
@@ -58,7 +65,9 @@ _SYNTAX = {
     "getitem": "$s[$0]",
     "setitem": "$s[$0] = $1",
     "delitem": "del $s[$0]",
-    "enter": "with $s:\n    pass",
+    "enter": ENTERED.replace("$0", "$s"),
+    "aenter": ENTERED_ASYNCHRONOUSLY.replace("$0", "$s"),
+    "aiter": CONSUMERS[AsyncGeneratorType].replace("$0", "aiter($s)"),
     **{f"i{name}": f"`operator:i{name}`($s, $0)" for name in _ARITHMETIC},
 }
 _MAX_PRODUCERS = 3

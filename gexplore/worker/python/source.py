@@ -74,15 +74,28 @@ def module_namespace(module: str) -> dict[str, Any]:
     return dict(getattr(sys.modules.get(module), "__dict__", {}))
 
 
+def module_source(module: str) -> Source:
+    return source_of(getattr(sys.modules.get(module), "__file__", None) or "")
+
+
+def _typing_guards(module: str) -> list[ast.If]:
+    body = module_source(module).tree.body
+    return [s for s in body if isinstance(s, ast.If) and last_name(s.test) == "TYPE_CHECKING"]
+
+
+@cache
+def has_stand_ins(module: str) -> bool:
+    """Whether some of its names mean one thing to a type checker, and another at run time."""
+    return any(guard.orelse for guard in _typing_guards(module))
+
+
 @cache
 def typing_namespace(module: str) -> dict[str, Any]:
     """The module's names, with those that it defines only for a type checker."""
     namespace = module_namespace(module)
-    for guard in source_of(namespace.get("__file__") or "").tree.body:
-        if isinstance(guard, ast.If) and last_name(guard.test) == "TYPE_CHECKING":
-            for statement in guard.body:
-                with contextlib.suppress(Exception):  # it costs only the hints that need it
-                    exec(compile(ast.Module([statement], []), "<typing>", "exec"), namespace)
+    for statement in (statement for guard in _typing_guards(module) for statement in guard.body):
+        with contextlib.suppress(Exception):  # it costs only the hints that need it
+            exec(compile(ast.Module([statement], []), "<typing>", "exec"), namespace)
     return namespace
 
 
