@@ -2,20 +2,18 @@
 
 import json
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from matplotlib.figure import Figure
 
-import gexplore
 from benchmarks import footprint
+from benchmarks.pages import DOCS, fill_in, table
 from benchmarks.race import HARNESSES, SECONDS, SEEDS, result_file
 from benchmarks.tools import PEERS, sources_of
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
 _COLOURS = {"atheris": "tab:gray", "atheris-profile": "tab:orange", "gexplore": "tab:blue"}
 
 
@@ -71,17 +69,7 @@ def _race_table(harnesses: Sequence[Path]) -> str:
     rows.append(["Geometric mean", *means, f"**{median(times):.1f}x** (median)"])
     header = ["Library", f"Branches at {SECONDS} s", "Branches after 1,000 executions"]
     header += ["Executions a second", "The same, on one corpus", "Seconds to Atheris's coverage"]
-    return _table(header, rows)
-
-
-def _policy_table() -> str:
-    results = map(gexplore.evaluate, ("learned", "heuristic", "untrained", "random"))
-    rows = [[f"`{r.policy}`", f"{r.uncovered:,} of {r.branches:,}"] for r in results]
-    return _table(["Policy", "Branches left uncovered"], rows)
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+    return table(header, rows)
 
 
 def _plot(harnesses: Sequence[Path]) -> None:
@@ -105,11 +93,7 @@ def main() -> None:
     tables = {name: _race_table(harnesses) for name, harnesses in groups.items()}
     _plot([*groups["main"], *groups["held_out"]])
     sizes = ([name, f"{value:.3g}"] for name, value in footprint.measure().items())
-    tables |= {"footprint": _table(["Measure", "Median"], sizes), "policies": _policy_table()}
-    page = DOCS / "benchmarks.md"
-    between_markers = re.compile(r"(<!-- (?!end)(\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    text = between_markers.sub(lambda m: m[1] + tables[m[2]], page.read_text(encoding="utf-8"))
-    page.write_text(text, encoding="utf-8")
+    fill_in(tables | {"footprint": table(["Measure", "Median"], sizes)})
 
 
 if __name__ == "__main__":

@@ -15,6 +15,15 @@ from benchmarks.tools import PEERS, Trial, perform, sources_of
 HARNESSES = Path(__file__).resolve().parent / "harnesses"
 RESULTS = Path(__file__).resolve().parents[1] / "build" / "benchmark"
 SECONDS, RUNS, SEEDS = 30, 1000, (1, 2, 3)
+_BUDGETS: dict[str, Any] = {"runs": {"runs": RUNS}, "few": {"runs": 100}}
+_BUDGETS |= {"time": {"seconds": SECONDS}, "slow": {"seconds": SECONDS}}
+_SLOWING = """
+import time
+_quick = target
+def target(data: bytes) -> None:
+    time.sleep(0.01)
+    _quick(data)
+"""
 _FIXED_HARNESS = """\
 import itertools, pathlib, runpy
 SOURCE = {sources}
@@ -29,7 +38,7 @@ def result_file(harness: Path, tool: str, kind: str, seed: int) -> Path:
     return RESULTS / harness.stem / f"{tool}-{kind}-{seed}" / "result.json"
 
 
-def _race(harness: Path, tool: str, kind: str, seed: int) -> None:
+def race(harness: Path, tool: str, kind: str, seed: int) -> None:
     file = result_file(harness, tool, kind, seed)
     if file.exists():
         return
@@ -38,13 +47,20 @@ def _race(harness: Path, tool: str, kind: str, seed: int) -> None:
     if kind == "fixed":
         result = {"rate": _steady_rate(_on_fixed_corpus(harness), tool, file.parent)}
     else:
-        budget: dict[str, Any] = {"seconds": SECONDS} if kind == "time" else {"runs": RUNS}
-        outcome = perform(Trial(harness, tool, seed, **budget), file.parent)
+        played = _slowed(harness) if kind == "slow" else harness
+        outcome = perform(Trial(played, tool, seed, **_BUDGETS[kind]), file.parent)
         judge = [sys.executable, "-m", "benchmarks.judge", str(harness)]
         curve = subprocess.check_output(judge, input=json.dumps(outcome.arrivals).encode())
         result = {"rate": outcome.executions / outcome.seconds, "curve": json.loads(curve)}
     file.write_text(json.dumps(result))
     print(harness.stem, file.parent.name, f"{result['rate']:.0f}/s", flush=True)
+
+
+def _slowed(harness: Path) -> Path:
+    script = RESULTS / harness.stem / "slow" / "slowed.py"
+    script.parent.mkdir(parents=True, exist_ok=True)
+    script.write_text(harness.read_text() + _SLOWING)
+    return script
 
 
 def _steady_rate(harness: Path, tool: str, folder: Path) -> float:
@@ -82,10 +98,10 @@ def main(harnesses: tuple[str, ...], tools: tuple[str, ...], core: int) -> None:
         for kind in ("time", "runs"):
             for seed in SEEDS:
                 for tool in tools:
-                    _race(harness, tool, kind, seed)
+                    race(harness, tool, kind, seed)
         if {"atheris", "gexplore"}.issubset(tools):
-            _race(harness, "atheris", "fixed", 1)
-            _race(harness, "gexplore", "fixed", 1)
+            race(harness, "atheris", "fixed", 1)
+            race(harness, "gexplore", "fixed", 1)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ with atheris.instrument_imports(include={sources}):
 @dataclass(frozen=True, slots=True)
 class Trial:
     harness: Path
-    tool: str  # a key of PEERS, or "gexplore"
+    tool: str  # a key of PEERS, "gexplore", or one of its other policies
     seed: int
     seconds: float = 600
     runs: int = 0  # if not 0, the budget
@@ -91,6 +91,7 @@ def _run_peer(trial: Trial, folder: Path, launched: float) -> int:
 def _run_ours(trial: Trial, folder: Path, launched: float) -> int:
     options = [f"--runs={trial.runs}" if trial.runs else f"--time={trial.seconds}"]
     options += [f"--seed={trial.seed}", "--out=.", "--json=report.json"]
+    options += [f"--policy={trial.tool}"] * (trial.tool != "gexplore")
     options += [f"--source={source}" for source in sources_of(trial.harness)]
     ended = _call(folder, "-m", "gexplore", "fuzz", f"{trial.harness}::target", *options)
     assert ended.returncode in (0, 1), ended.stderr

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gexplore.api import fuzz, program_graph, replay
     from gexplore.engine.results import Finding, Progress, Report
-    from gexplore.engine.settings import Allow
+    from gexplore.engine.settings import Allow, BuildOptions
+    from gexplore.episodes import evaluate_world, explore
     from gexplore.errors import CheckpointError, GexploreError, TargetError, UsageError
     from gexplore.training.evaluation import evaluate
-    from gexplore.training.trainer import Recipe, train
+    from gexplore.training.recipe import Recipe
+    from gexplore.training.trainer import train
 
 __all__ = [
     "Allow",
+    "BuildOptions",
     "CheckpointError",
     "Finding",
     "GexploreError",
@@ -25,6 +28,8 @@ __all__ = [
     "TargetError",
     "UsageError",
     "evaluate",
+    "evaluate_world",
+    "explore",
     "fuzz",
     "program_graph",
     "replay",
@@ -35,7 +40,9 @@ _MODULES = (
     "engine.settings",
     "engine.results",
     "api",
+    "training.recipe",
     "training.evaluation",
+    "episodes",
     "training.trainer",
 )
 

@@ -21,12 +21,12 @@ from gexplore.engine.gaps import find_gaps
 from gexplore.engine.pool import Limits, Pool
 from gexplore.engine.replay import Replay
 from gexplore.engine.results import Progress, Report
-from gexplore.engine.settings import Budget, WorkerSettings
+from gexplore.engine.settings import Budget, BuildOptions, WorkerSettings
 from gexplore.engine.store import InputFolder, read_inputs
 from gexplore.engine.triage import MAX_FINDINGS, Triage
 from gexplore.errors import UsageError
 from gexplore.inputs.dictionary import format_dictionary, parse_dictionary
-from gexplore.languages.python.program import PythonProgram
+from gexplore.languages.choice import open_program
 from gexplore.outputs import Outputs, Publisher
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ def fuzz(
     started: float | None = None,
     sources: Paths = (),
     python: StrPath | None = None,
+    build: BuildOptions = BuildOptions(),
     **options: Any,
 ) -> Report:
     """Explore the targets. The arguments are those of `gexplore fuzz`: see `docs/python-api.md`."""
@@ -69,9 +70,9 @@ def fuzz(
     policies.check_name(policy)
     outputs, settings = _sorted(options | {"dictionary": _read_dictionaries(dictionaries)})
     seconds = time or math.inf
-    replays = outputs.emit_tests or outputs.needs_coverage_py
+    replays = outputs.emit_tests or outputs.needs_standard_coverage
     limits = Limits(started + seconds * (_SEARCH_SHARE if replays else 1))
-    with _session(targets, sources, python, settings, limits, jobs) as (pool, coverage):
+    with _session(targets, sources, python, build, settings, limits, jobs) as (pool, coverage):
         publisher = Publisher(outputs, pool)
         if write_dictionary:
             prepare_file(Path(write_dictionary))
@@ -88,10 +89,11 @@ def fuzz(
                 )
                 notes.append(f"{len(changed)} functions have changed since {since}.")
             campaign = Campaign(world, triage, budget, started, on_progress)
-            if mutation:  # without it, every input is the policy's own
-                folders = [kept.path, failing.path, *map(Path, _listed(corpus))]
-                world.seed([input for _, input in read_inputs(folders, entries, notes)])
-            campaign.run(policies.PendingPolicy(policy, world, seed), policies.is_network(policy))
+            # With no mutation, every input is the policy's own.
+            folders = [kept.path, failing.path, *map(Path, _listed(corpus))] * mutation
+            stored = [input for _, input in read_inputs(folders, entries, notes)]
+            pending = policies.PendingPolicy(policy, world, seed)
+            campaign.run(pending, policies.is_network(policy), stored)
         report = _report(pool, coverage, triage, notes, world.executions, started)
     report = replace(
         report, policy=policy, seed=seed, steps=campaign.steps, network=campaign.network
@@ -112,6 +114,7 @@ def replay(
     merge_into: StrPath | None = None,
     sources: Paths = (),
     python: StrPath | None = None,
+    build: BuildOptions = BuildOptions(),
     **options: Any,
 ) -> Report:
     """Run stored inputs again: those given, or else the corpus and findings in `out`.
@@ -124,7 +127,7 @@ def replay(
     if not paths:
         raise UsageError(f"There is nothing to replay: {out} has no corpus and no findings.")
     outputs, settings = _sorted(options)
-    with _session(targets, sources, python, settings, Limits()) as (pool, coverage):
+    with _session(targets, sources, python, build, settings, Limits()) as (pool, coverage):
         publisher = Publisher(outputs, pool)
         entries = pool.known.entries
         notes: list[str] = []
@@ -164,12 +167,10 @@ def program_graph(
     graphml: StrPath | None = None,
     dot: StrPath | None = None,
     python: StrPath | None = None,
+    build: BuildOptions = BuildOptions(),
 ) -> "Graph":
     """The graph of a file, a folder or a module. Nothing of the target is run."""
-    from gexplore.languages.python.graph_builder import build_graph
-
-    program = PythonProgram([os.fspath(target)], python=python)
-    graph = build_graph(program.files(), program.targets[0][2])
+    graph = open_program([os.fspath(target)], (), python, build).whole_graph()
     if graphml or dot:
         from gexplore.graph import export
 
@@ -184,11 +185,12 @@ def _session(
     targets: Paths,
     sources: Paths,
     python: StrPath | None,
+    build: BuildOptions,
     settings: WorkerSettings,
     limits: Limits,
     jobs: int = 1,
 ) -> Iterator[tuple[Pool, Coverage]]:
-    program = PythonProgram(_listed(targets), _listed(sources), python)
+    program = open_program(_listed(targets), _listed(sources), python, build, settings.harness)
     with _stopping_on_signals(limits), Pool(program, settings, limits, jobs) as pool:
         pool.wait_until_ready()
         only: dict[str, list[str]] = {}
@@ -227,7 +229,7 @@ def _report(
     started: float,
 ) -> Report:
     known = pool.known
-    notes = [*(f"Skipped {reason}" for reason in known.skipped), *notes]
+    notes = [*(f"Skipped {reason}" for reason in known.skipped), *pool.program.notes, *notes]
     for name in triage.strained:
         notes.append(f"{name} ran out of time or memory on a vast number, which is not a finding.")
     if triage.overflowed:

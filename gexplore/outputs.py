@@ -5,18 +5,23 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from gexplore.engine import exemplars
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.files import prepare_file, write_output
 from gexplore.engine.pool import Pool
-from gexplore.engine.results import Finding, Report
+from gexplore.engine.results import Figure, Finding, Report
 from gexplore.errors import UsageError
 from gexplore.inputs.values import Input
 from gexplore.reports import pytest_file
 from gexplore.reports.baseline import Baseline
 from gexplore.reports.json_report import to_json
+from gexplore.reports.seal import check_replaceable
 from gexplore.worker.protocol import Behaviour
+
+if TYPE_CHECKING:
+    from gexplore.languages.c.program import CProgram
 
 OptionalPath = str | os.PathLike[str] | None
 
@@ -33,11 +38,11 @@ class Outputs:
     html: OptionalPath = None
     baseline: OptionalPath = None
     update_baseline: bool = False
-    coverage_py: bool = False  # measure its figure even if none of its files is wanted
+    standard_coverage: bool = False  # coverage.py's or gcov's figure, even if no file is wanted
 
     @property
-    def needs_coverage_py(self) -> bool:
-        return any((self.coverage_py, self.coverage_data, self.cobertura, self.lcov))
+    def needs_standard_coverage(self) -> bool:
+        return any((self.standard_coverage, self.coverage_data, self.cobertura, self.lcov))
 
 
 class Publisher:
@@ -52,7 +57,11 @@ class Publisher:
             if name != "baseline" or outputs.update_baseline:
                 prepare_file(path)
         if outputs.emit_tests:
-            pytest_file.check_replaceable(Path(outputs.emit_tests))
+            check_replaceable(Path(outputs.emit_tests))
+        if outputs.coverage_data and pool.program.build:
+            raise UsageError(
+                "--coverage-data is coverage.py's file. For C, use --lcov or --cobertura."
+            )
         if outputs.update_baseline and not outputs.baseline:
             raise UsageError("--update-baseline needs --baseline FILE.")
         roots, path_given = [pool.program.project], self._paths.get("baseline")
@@ -66,18 +75,15 @@ class Publisher:
         failing: Sequence[Input],  # one for each of the report's findings
         until: float,
     ) -> Report:
-        paths, pool = self._paths, self._pool
+        paths = self._paths
         if self._baseline:
             if self._outputs.update_baseline:
                 self._baseline.accept(report.findings)
             report = replace(report, findings=self._baseline.mark(report.findings))
         found = list(zip(report.findings, failing, strict=True))
-        if self._outputs.needs_coverage_py:
-            from gexplore.reports.coverage_files import measure  # coverage.py is slow to import
-
+        if self._outputs.needs_standard_coverage:
             survivable = [input for finding, input in found if finding.kind == "exception"]
-            files = (paths.get(name) for name in ("coverage_data", "cobertura", "lcov"))
-            report = replace(report, coverage_py=measure(pool, [*corpus, *survivable], *files))
+            report = replace(report, standard_coverage=self._measure([*corpus, *survivable]))
         if "emit_tests" in paths:
             count = self._write_tests(paths["emit_tests"], corpus, found, until)
             report = replace(
@@ -86,6 +92,22 @@ class Publisher:
         self._write_reports(report, coverage)
         return report
 
+    def _measure(self, inputs: list[Input]) -> Figure:
+        pool, (data, *files) = (
+            self._pool,
+            map(self._paths.get, ("coverage_data", "cobertura", "lcov")),
+        )
+        if pool.program.build:
+            from gexplore.reports import gcov_files
+
+            return gcov_files.measure(pool, cast("CProgram", pool.program), inputs, *files)
+        from gexplore.reports import coverage_files  # coverage.py is slow to import
+
+        return coverage_files.measure(pool, inputs, data, *files)
+
+    def _render(self, input: Input) -> str:
+        return self._pool.program.render(self._pool.known.entries[input[0]], input)
+
     def _write_reports(self, report: Report, coverage: Coverage) -> None:
         from gexplore.reports import ci, html_report
 
@@ -93,7 +115,7 @@ class Publisher:
             "json": to_json,
             "junit": ci.to_junit,
             "markdown": ci.to_markdown,
-            "html": lambda report: html_report.to_html(report, coverage, self._pool.known.entries),
+            "html": lambda report: html_report.to_html(report, coverage, self._render),
         }
         for name in encoders.keys() & self._paths.keys():
             write_output(self._paths[name], encoders[name](report))
@@ -102,6 +124,12 @@ class Publisher:
         self, path: Path, corpus: Sequence[Input], found: list[tuple[Finding, Input]], until: float
     ) -> int:
         pool = self._pool
+        if pool.program.build:
+            from gexplore.reports.c_file import to_c
+
+            check_replaceable(path)
+            write_output(path, to_c(found, cast("CProgram", pool.program), path))
+            return len(found)
         passing = exemplars.choose(pool, corpus, min(until, time.monotonic() + 20))
         wanted: list[tuple[Finding | None, Input]] = [(None, input) for input in passing]
         wanted += [(finding, input) for finding, input in found if finding.kind == "exception"]
@@ -112,7 +140,7 @@ class Publisher:
             if behaviour and (behaviour.raised or not finding)
         ]
         cases += [pytest_file.Case(i, Behaviour(), f) for f, i in found if f.kind != "exception"]
-        pytest_file.check_replaceable(path)
+        check_replaceable(path)
         folders = pool.program.file_import_paths
         write_output(path, pytest_file.to_pytest(cases, pool.known.entries, path, folders))
         return len(cases)

@@ -6,13 +6,20 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gexplore.engine.exploration import Exploration
-from gexplore.environment import Policy
+from gexplore.environment import Environment, Policy
 from gexplore.errors import UsageError
+from gexplore.policy.uniform import RandomPolicy
+
+if TYPE_CHECKING:
+    from gexplore.policy.checkpoint import Checkpoint
+    from gexplore.policy.network import Network
+    from gexplore.worlds.world import World
 
 NAMES = ("learned", "heuristic", "random", "untrained")
-PolicyMaker = Callable[[Exploration, int], Policy]  # for one campaign, with a seed
+PolicyMaker = Callable[[Environment, int], Policy]  # for one campaign, with a seed
 # Importing torch takes a core for a second or more. With none to spare, the opening burst of
 # finds goes first.
 _SHARED_CORE_DELAY = 4.0
@@ -29,38 +36,46 @@ def check_name(name: str) -> None:
         )
 
 
-def prepare(name: str) -> Callable[[], PolicyMaker]:
-    """Check the checkpoint now, and return the slow part of loading it."""
-    from gexplore.policy.uniform import RandomPolicy
-
-    if name == "heuristic":
-        return lambda: lambda world, seed: world.heuristic()
-    if name == "random":
-        return lambda: lambda world, seed: RandomPolicy(seed)
+def checkpoint_of(name: str, world: "World | None" = None) -> "Checkpoint | None":
+    if name in NAMES and name != "learned":
+        return None
     from gexplore.policy.checkpoint import read_checkpoint, shipped_path
 
-    checkpoint = (
-        None
-        if name == "untrained"
-        else read_checkpoint(shipped_path() if name == "learned" else Path(name))
+    return read_checkpoint(
+        shipped_path(world.name if world else "default") if name == "learned" else Path(name)
     )
 
-    def load() -> PolicyMaker:
-        from gexplore.engine.scene import SCHEMA
-        from gexplore.policy.learned import LearnedPolicy, restore_network, untrained_network
 
-        trained = None if checkpoint is None else restore_network(checkpoint, SCHEMA)
-        return lambda world, seed: LearnedPolicy(trained or untrained_network(SCHEMA, seed), seed)
+def network_maker(name: str, world: "World | None" = None) -> "Callable[[int], Network]":
+    from gexplore.engine.menu.maker import SCHEMA
+    from gexplore.policy.learned import restore_network, untrained_network
 
-    return load
+    schema = world.schema if world else SCHEMA
+    if checkpoint := checkpoint_of(name, world):
+        trained = restore_network(checkpoint, schema)
+        return lambda seed: trained
+    return lambda seed: untrained_network(schema, seed)
+
+
+def load(name: str, world: "World | None" = None) -> PolicyMaker:
+    """Slow, for a network. With no world, it is for programs."""
+    if name == "heuristic":
+        return lambda environment, seed: environment.heuristic()
+    if name == "random":
+        return lambda environment, seed: RandomPolicy(seed)
+    from gexplore.policy.learned import LearnedPolicy
+
+    network = network_maker(name, world)
+    return lambda environment, seed: LearnedPolicy(network(seed), seed)
 
 
 class PendingPolicy:
     """Loads in a thread of its own, unless a campaign has to wait for it."""
 
     def __init__(self, name: str, world: Exploration, seed: int) -> None:
-        load = prepare(name)
-        self._make: Callable[[], Policy] = lambda: load()(world, seed)
+        checkpoint_of(name)  # a bad one is refused now, however short the run
+        self.uses_menus = name != "heuristic"
+        self._make: Callable[[], Policy] = lambda: load(name)(world, seed)
         self._future: Future[Policy] | None = None
         cores = (
             len(os.sched_getaffinity(0))
@@ -69,8 +84,8 @@ class PendingPolicy:
         )
         self._start_at = time.monotonic() + (0 if cores > world.pool.size else _SHARED_CORE_DELAY)
 
-    def get(self, wait: bool) -> Policy | None:
-        if self._future is None and (wait or time.monotonic() >= self._start_at):
+    def get(self, wait: bool, hurry: bool) -> Policy | None:
+        if self._future is None and (wait or hurry or time.monotonic() >= self._start_at):
             self._future = Future()
             threading.Thread(
                 target=self._load, args=(self._future,), name="gexplore-policy"

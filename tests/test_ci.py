@@ -24,7 +24,7 @@ def f(text: str):
 def test_the_coverage_files_agree_with_each_other_and_with_the_figure(explore, workspace):
     report = explore(SOURCE, coverage_data="data", cobertura="c.xml", lcov="c.info")
     assert (report.covered, report.total) == (3, 6)
-    assert (report.coverage_py.covered, report.coverage_py.total) == (3, 4)
+    assert (report.standard_coverage.covered, report.standard_coverage.total) == (3, 4)
     assert ElementTree.parse("c.xml").getroot().get("branches-covered") == "3"
     assert "BRF:4\nBRH:3" in Path("c.info").read_text()
     data = coverage.CoverageData("data")
@@ -32,7 +32,7 @@ def test_the_coverage_files_agree_with_each_other_and_with_the_figure(explore, w
     assert (2, 4) in data.arcs(str(workspace / "target.py"))
 
 
-def test_the_threshold_is_by_coverage_pys_figure(command, write_target):
+def test_the_threshold_is_by_standard_coverages_figure(command, write_target):
     target = write_target(SOURCE.replace("assert False, text", "return 2"))
     passed = command("fuzz", target, *QUICK, "--fail-under", 75)
     assert (passed.returncode, "3/4 branches (75.0%) by coverage.py" in passed.stdout) == (0, True)

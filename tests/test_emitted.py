@@ -70,12 +70,15 @@ def test_the_file_passes_elsewhere_and_says_what_it_should(explore):
 
 
 def test_the_file_keeps_the_coverage_of_a_dotted_target():
-    options = {"runs": 3000, "seed": 0, "policy": "heuristic", "coverage_py": True}
+    options = {"runs": 3000, "seed": 0, "policy": "heuristic", "standard_coverage": True}
     report = gexplore.fuzz("tomllib::loads", emit_tests="test_it.py", **options)
     assert "sys.path" not in Path("test_it.py").read_text()
     run("coverage", "run", "--branch", "--include=*/tomllib/*", "-m", "pytest", "test_it.py")
     total = run("coverage", "json", "-o", "-")
-    assert f'"covered_branches": {report.coverage_py.covered},' in total.rpartition('"totals"')[2]
+    assert (
+        f'"covered_branches": {report.standard_coverage.covered},'
+        in total.rpartition('"totals"')[2]
+    )
 
 
 def test_a_blocked_call_is_never_written(explore, tmp_path):

@@ -12,13 +12,14 @@ import click
 from gexplore.cli import options
 from gexplore.errors import GexploreError
 
+_SOURCES = (".py", ".c", ".h")
 STARTED = time.monotonic() - time.process_time()  # a budget counts from the launch
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="gexplore")
 def main() -> None:
-    """A fuzzer for Python, driven by a learned policy."""
+    """A fuzzer for Python and C, driven by a learned policy."""
 
 
 @main.command()
@@ -58,8 +59,8 @@ def main() -> None:
 def fuzz(targets: tuple[str, ...], no_mutation: bool, fail_under: float, **settings: Any) -> int:
     """Explore TARGET, and report coverage growth per step.
 
-    A TARGET is file.py, file.py::function, dotted.module or a folder. With no budget, the run ends
-    when coverage and findings have stalled.
+    A TARGET is file.py, file.py::function, dotted.module, file.c or a folder. With no budget,
+    the run ends when coverage and findings have stalled.
     """
     from gexplore import api
     from gexplore.cli import growth
@@ -70,7 +71,7 @@ def fuzz(targets: tuple[str, ...], no_mutation: bool, fail_under: float, **setti
             mutation=not no_mutation,
             on_progress=show,
             started=STARTED,
-            coverage_py=fail_under > 0,
+            standard_coverage=fail_under > 0,
             **options.gathered(settings),
         )
     from gexplore.cli.summary import conclude
@@ -97,7 +98,10 @@ def replay(
     targets = [argument for argument in arguments if argument not in inputs]
     return conclude(
         api.replay(
-            targets, [*inputs, *corpus], coverage_py=fail_under > 0, **options.gathered(settings)
+            targets,
+            [*inputs, *corpus],
+            standard_coverage=fail_under > 0,
+            **options.gathered(settings),
         ),
         fail_under,
     )
@@ -105,66 +109,106 @@ def replay(
 
 def _holds_inputs(path: Path) -> bool:
     if path.is_dir():
-        return not any(path.rglob("*.py"))
-    return path.suffix != ".py" and "::" not in path.name and (path.exists() or len(path.parts) > 1)
+        return not any(file.suffix in _SOURCES for file in path.rglob("*"))
+    return (
+        path.suffix not in _SOURCES
+        and "::" not in path.name
+        and (path.exists() or len(path.parts) > 1)
+    )
 
 
 @main.command()
 @click.argument("target")
-@click.option(
-    "--graphml", type=click.Path(dir_okay=False, path_type=Path), help="Export as GraphML."
-)
-@click.option("--dot", type=click.Path(dir_okay=False, path_type=Path), help="Export for Graphviz.")
-@options.python
-def graph(target: str, graphml: Path | None, dot: Path | None, python: str | None) -> None:
+@click.option("--graphml", type=options.FILE, help="Export as GraphML.")
+@click.option("--dot", type=options.FILE, help="Export for Graphviz.")
+@options.for_loading
+def graph(target: str, **settings: Any) -> None:
     """Summarise or export the graph of TARGET, without running it."""
     from gexplore import api
     from gexplore.cli.summary import show_graph
 
-    show_graph(api.program_graph(target, graphml=graphml, dot=dot, python=python))
+    show_graph(api.program_graph(target, **options.gathered(settings)))
 
 
 @main.command()
+@click.argument("world")
+@options.for_worlds
+@click.option("--url", help="A live web app to explore, in the world `app`.")
+@click.option("--allow-remote", is_flag=True, help="Let --url be other than a loopback address.")
+@click.option("--steps", type=options.COUNT, help="In each episode.")
 @click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="policy.safetensors",
-    help="The checkpoint to write.",
+    "--episodes", type=options.COUNT, help="By default one, or one for each item of --data."
 )
-@click.option(
-    "--imitation", type=click.IntRange(0), metavar="ROUNDS", help="Rounds of imitating search."
-)
-@click.option(
-    "--reinforcement", type=click.IntRange(0), metavar="ROUNDS", help="Rounds of actor-critic."
-)
-@click.option("--programs", type=options.COUNT, help="New programs in each round.")
-@click.option("--seed", type=int, help="Of the programs and the first weights.")
-def train(out: Path, **chosen: int | None) -> None:
-    """Train a checkpoint on generated programs. The defaults made the shipped one.
+@click.option("--policy", default="learned", metavar="NAME|FILE", help="As for `fuzz`.")
+@click.option("--seed", type=int, default=0)
+@click.option("--json", type=options.FILE, help="Write the report.")
+@click.option("--graph", type=options.FILE, help="Draw the states of the last episode, as SVG.")
+def explore(world: str, **settings: Any) -> int:
+    """Run a policy in WORLD: karel, robustfill, maze, app, or your own module:VARIABLE."""
+    from gexplore.cli.worlds import show_exploration
 
-    After an interruption, the same command goes on from the last finished round.
+    return show_exploration(world, **settings)
+
+
+@main.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE...]")
+@click.option(
+    "--out", type=options.FILE, default="policy.safetensors", help="The checkpoint to write."
+)
+@click.option("--world", metavar="WORLD", help="Train for this world, and not for programs.")
+@click.option(
+    "--exclude", metavar="FILE", help="A world's programs that are never to be trained on."
+)
+@click.option("--init", metavar="default|FILE", help="Fine-tune this checkpoint.")
+@click.option("--pretraining", type=options.ROUNDS, help="Batches of graphs, with no labels.")
+@click.option("--imitation", type=options.ROUNDS, help="Rounds of gathering lessons and learning.")
+@click.option("--review", type=options.ROUNDS, help="Rounds of learning alone.")
+@click.option("--reinforcement", type=options.ROUNDS, help="Rounds of actor-critic.")
+@click.option("--programs", type=options.COUNT, help="Generated for each round.")
+@click.option("--seed", type=int, help="Of the programs and the first weights.")
+@click.option("--keep-lessons", is_flag=True, help="Leave them in OUT.resume at the end.")
+def train(**settings: Any) -> None:
+    """Train a checkpoint on generated programs, and on each SOURCE: a file, folder or module.
+
+    With no SOURCE, it installs and uses the packages that made the shipped checkpoint. After an
+    interruption, the same command goes on from the last finished round.
     """
     from gexplore.cli.training import show_training
 
-    show_training(out, {name: value for name, value in chosen.items() if value is not None})
+    show_training(**settings)
 
 
 @main.command("eval")
+@click.argument("sources", nargs=-1, metavar="[SOURCE...]")
 @click.option(
-    "--policy",
-    "policies",
+    "--suite",
+    type=click.Choice(["generated", "functions", "parsers", "modules", "encoder"]),
+    help="By default `generated`, or with a SOURCE, `modules`.",
+)
+@click.option(
+    "--policy", "policies", multiple=True, metavar="NAME|FILE", help="By default, all four."
+)
+@click.option(
+    "--part",
+    type=click.Choice(["validation", "test"]),
+    default="test",
+    help="Of the held-out packages.",
+)
+@click.option("--programs", type=options.COUNT, help="So many programs, functions or episodes.")
+@click.option("--steps", type=options.COUNT, help="Inputs for each: 5 if generated, else 10.")
+@click.option(
+    "--runs",
+    type=options.COUNT,
     multiple=True,
-    metavar="NAME|FILE",
-    help="Repeatable. By default, all four.",
+    default=[100, 1000],
+    help="For each parser or module.",
 )
-@click.option(
-    "--programs", type=options.COUNT, default=500, help="Generated, and never trained on."
-)
-@click.option("--steps", type=options.COUNT, default=5, help="Inputs for each program.")
-@click.option("--seed", type=int, default=0)
-@click.option("--json", type=click.Path(dir_okay=False, path_type=Path), help="Write the results.")
+@click.option("--world", metavar="WORLD", help="Compare in this world, and not on programs.")
+@options.for_worlds
+@click.option("--seeds", type=options.COUNT, help="Repeats: 1 if generated, else 5.")
+@click.option("--json", type=options.FILE, help="Write the results.")
 def evaluate(**settings: Any) -> None:
-    """Compare policies on held-out programs, with one input to a step."""
+    """Compare policies on code that training has not seen, or on each SOURCE."""
     from gexplore.cli.training import show_evaluation
 
     show_evaluation(**settings)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import click
@@ -25,8 +27,9 @@ class _Count(click.IntRange):
     name = "n"
 
 
-COUNT = _Count(min=1)
-python = click.option(
+COUNT, ROUNDS = _Count(min=1), _Count(min=0)
+FILE = click.Path(dir_okay=False, path_type=Path)
+_python = click.option(
     "--python",
     metavar="PATH",
     help="The target's interpreter. By default the active virtual environment, "
@@ -34,7 +37,7 @@ python = click.option(
 )
 _FILES = {
     "--json": "Write the report.",
-    "--emit-tests": "Write a pytest file that keeps the coverage and the findings.",
+    "--emit-tests": "Write a pytest file of the coverage and findings; for C, a reproducer.",
     "--html": "Write a page with the source, its inputs and the findings.",
     "--markdown": "Write a summary for a CI job.",
     "--junit": "Write the findings as JUnit XML.",
@@ -43,8 +46,38 @@ _FILES = {
     "--lcov": "Write coverage as LCOV.",
     "--baseline": "Accepted findings, which do not fail the run.",
 }
+_FOR_LOADING = (
+    _python,
+    click.option(
+        "-I", "build_include", multiple=True, metavar="DIR", help="For C: look for headers here."
+    ),
+    click.option(
+        "-D", "build_define", multiple=True, metavar="NAME[=VALUE]", help="For C: a macro."
+    ),
+    click.option("-l", "build_link", multiple=True, metavar="LIBRARY", help="For C: link with it."),
+    click.option(
+        "-L",
+        "build_library_path",
+        multiple=True,
+        metavar="DIR",
+        help="For C: look for libraries here.",
+    ),
+    click.option(
+        "--compile-commands",
+        "build_compile_commands",
+        metavar="FILE",
+        help="For C. By default, the compile_commands.json of the project or its build folder.",
+    ),
+    click.option(
+        "--sanitize",
+        "build_sanitize",
+        default="address,undefined",
+        metavar="LIST|none",
+        help="For C.",
+    ),
+)
 _FOR_RUNNING = (
-    python,
+    *_FOR_LOADING,
     click.option(
         "--harness", is_flag=True, help="Any exception from the named function is a finding."
     ),
@@ -53,7 +86,8 @@ _FOR_RUNNING = (
         "sources",
         multiple=True,
         metavar="MODULE|PATH",
-        help="What to measure besides the target. By default, the project's code that it imports.",
+        help="What to measure besides the target. By default, the project's code that it imports. "
+        "For C, more files to compile.",
     ),
     click.option(
         "--out", default=".gexplore", metavar="DIR", help="Holds the corpus and the findings."
@@ -65,7 +99,7 @@ _FOR_RUNNING = (
         type=click.FloatRange(0, 100),
         default=0,
         metavar="PERCENT",
-        help="Exit with 1 under this branch coverage, by coverage.py's count.",
+        help="Exit with 1 under this branch coverage, as coverage.py or gcov counts it.",
     ),
     click.option("--timeout", type=Duration(), default="1s", help="A longer call is a hang."),
     click.option(
@@ -93,23 +127,30 @@ _FOR_RUNNING = (
     ),
     click.option("--allow-network", is_flag=True, help="Let the target open connections."),
     click.option("--allow-subprocess", is_flag=True, help="Let the target start processes."),
+    click.option(
+        "--allow-uncontained",
+        is_flag=True,
+        help="Call C functions even if the kernel cannot contain them.",
+    ),
 )
 
 
-def for_running(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_FOR_RUNNING):
-        command = option(command)
-    return command
+def _adding(*options: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+for_loading, for_running = _adding(*_FOR_LOADING), _adding(*_FOR_RUNNING)
+for_worlds = _adding(
+    click.option("--data", metavar="FILE|DIR", help="A world's programs, or recorded apps."),
+    click.option("--size", type=COUNT, help="Of a generated maze's side, or app's screens."),
+)
 
 
 def gathered(settings: dict[str, Any]) -> dict[str, Any]:
     """The options as the API takes them."""
-    from gexplore.engine.settings import Allow
+    from gexplore.engine.settings import Allow, BuildOptions
 
-    allowed = {
-        key.removeprefix("allow_"): value
-        for key, value in settings.items()
-        if key.startswith("allow_")
-    }
-    rest = {key: value for key, value in settings.items() if not key.startswith("allow_")}
-    return rest | {"allow": Allow(**allowed)}
+    for group, record in {"allow": Allow, "build": BuildOptions}.items():
+        if keys := [key for key in settings if key.startswith(f"{group}_")]:
+            settings[group] = record(**{key.partition("_")[2]: settings.pop(key) for key in keys})
+    return settings

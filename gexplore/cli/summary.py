@@ -71,7 +71,7 @@ def conclude(report: Report, fail_under: float) -> int:
     )
     for figure in ci.figures(report)[1:]:
         say(figure)
-    is_short = bool(report.coverage_py and report.coverage_py.percent < fail_under)
+    is_short = bool(report.standard_coverage and report.standard_coverage.percent < fail_under)
     if is_short:
         say(f"Coverage is under the threshold of {fail_under:g}%.", "red")
     if os.environ.get("GITHUB_ACTIONS") == "true":

@@ -1,7 +1,8 @@
 """Spend a budget: ask a policy, take the step, look into the failures, and keep the score."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import Protocol
 
 from gexplore.engine.exploration import Exploration
@@ -10,23 +11,40 @@ from gexplore.engine.settings import Budget
 from gexplore.engine.shares import Shares
 from gexplore.engine.triage import Triage
 from gexplore.environment import Policy
+from gexplore.inputs.values import Input
 
 SLICE_SECONDS = 0.008
-NETWORK_BATCH = 8
+_SLOW_SECONDS = 0.003  # for an execution. A target so slow is scheduled as if runs were counted
+_COUNTED_BATCH, _ONE_AT_A_TIME, _DECISION_COST = 8, 200, 60
 _PATIENCE, _PATIENCE_WHEN_COVERED, _MAX_PATIENCE = 5.0, 1.5, 60.0
+
+
+class Mover(IntEnum):
+    RULES = 0
+    INPUTS = 1  # a policy that reads menus, choosing single inputs
+    BURSTS = 2  # the same, choosing what to mutate
+
+
+_TIMED_BATCHES = {Mover.RULES: 64, Mover.INPUTS: 24, Mover.BURSTS: 12}
+_IDLE_SHARES = {  # by whether executions are scarce
+    False: {Mover.RULES: 1.0, Mover.INPUTS: 0.15, Mover.BURSTS: 1.0},
+    True: {Mover.RULES: 1.0, Mover.INPUTS: 1.0, Mover.BURSTS: 0.03},
+}
 
 
 class Pending(Protocol):
     """A policy that may still be loading."""
 
-    def get(self, wait: bool) -> Policy | None: ...
+    uses_menus: bool
+
+    def get(self, wait: bool, hurry: bool) -> Policy | None: ...
 
 
 class Campaign:
     def __init__(
         self,
         world: Exploration,
-        triage: Triage,
+        triage: Triage | None,
         budget: Budget,
         started: float,
         on_progress: Callable[[Progress], None],
@@ -38,30 +56,43 @@ class Campaign:
         self._last_find = 0.0
         world.pace.is_timed = not budget.is_counted
 
-    def run(self, policy: Pending, is_network: bool) -> None:
-        """Against the clock, a network shares the steps with the heuristic by their yields.
+    def run(self, policy: Pending, is_network: bool, stored: Sequence[Input] = ()) -> None:
+        """Where executions are scarce, the policy makes every decision.
 
-        Under a counted budget, or with no mutation, the policy makes every decision.
+        Against the clock on a fast target, a network shares the steps with the heuristic.
         """
-        world = self._world
-        shares_time = is_network and world.pace.is_timed and world.mutation
+        world, is_counted = self._world, self._budget.is_counted
+        is_alone = is_counted or not world.mutation or not is_network
+        uses_menus = policy.uses_menus
+        world.seed(stored, opens=world.mutation and not (is_alone and uses_menus))
         heuristic = world.heuristic()
-        shares = Shares({False: 1.0, True: 0.03})
+        shares = {is_frugal: Shares(idle) for is_frugal, idle in _IDLE_SHARES.items()}
         while not self._is_over():
-            chosen = policy.get(wait=not shares_time)
-            rivals = (True, False) if chosen else (False,)
-            by_chosen = not shares_time or shares.due(rivals)
-            began, before = time.monotonic(), world.coverage.covered
-            self._step(chosen if chosen and by_chosen else heuristic, is_network and by_chosen)
-            shares.charge(by_chosen, time.monotonic() - began, world.coverage.covered - before)
-            world.run_openings()
+            pace = world.pace
+            pace.is_slow = not is_counted and min(world.costs, default=0) > _SLOW_SECONDS
+            pace.is_timed = not (is_counted or pace.is_slow)
+            chosen = policy.get(is_alone, hurry=pace.is_slow and len(self.steps) > 4)
+            movers = [Mover.RULES]
+            if chosen and uses_menus:
+                movers *= not (is_alone or pace.is_slow)
+                movers += [Mover.INPUTS, Mover.BURSTS][: 1 + world.mutation]
+            mover = (sharing := shares[world.is_frugal]).due(movers)
+            pace.offers_bursts = mover == Mover.BURSTS
+            began, executions, covered = time.monotonic(), world.executions, world.coverage.covered
+            self._step(chosen if chosen and mover else heuristic, mover, is_network and bool(mover))
+            # In counted costs, deciding is as dear as many executions, once those are plentiful.
+            counted = world.executions - executions + _DECISION_COST * (not world.is_frugal)
+            cost = time.monotonic() - began if pace.is_timed else counted
+            sharing.charge(mover, cost, world.coverage.covered - covered)
+            if world.mutation and (Mover.RULES in movers or not world.is_frugal):
+                world.run_openings()
             self._finish_step()
         if not self.steps:
             self._finish_step()  # the stored inputs took the whole budget
 
-    def _step(self, policy: Policy, is_network: bool) -> None:
+    def _step(self, policy: Policy, mover: Mover, is_network: bool) -> None:
         world = self._world
-        count = self._set_pace(is_network)
+        count = self._set_pace(mover)
         began = time.monotonic()
         executions, covered = world.executions, world.coverage.covered
         actions = policy.act(world.observe(), count)
@@ -73,24 +104,26 @@ class Campaign:
             self.network.executions += world.executions - executions
             self.network.branches_first_covered += world.coverage.covered - covered
 
-    def _set_pace(self, is_network: bool) -> int:
+    def _set_pace(self, mover: Mover) -> int:
         """Returns how many actions to ask for."""
-        world, budget = self._world, self._budget
+        world, budget, workers = self._world, self._budget, self._world.pool.size
         world.steps_left = budget.steps - len(self.steps) if budget.steps else float("inf")
         if not world.mutation:
             return 1
+        world.pace.breadth = 4 * workers if world.pace.is_timed else 4
         if world.pace.is_timed:
             # Short actions at first, when each one changes what is best to do next.
             world.pace.seconds = min(SLICE_SECONDS, 0.0005 + self._elapsed() / 400)
-            world.pace.breadth = 1 if is_network else 4 * world.pool.size
-            return NETWORK_BATCH if is_network else 64 * world.pool.size
+            return _TIMED_BATCHES[mover] * workers
         world.pace.burst = max(4, min(world.executions // 100, 2000))
-        return max(2, min(world.executions // 200, NETWORK_BATCH)) * world.pool.size
+        least = 1 if mover and world.executions < _ONE_AT_A_TIME else 2
+        return max(least, min(world.executions // 200, _COUNTED_BATCH)) * workers
 
     def _finish_step(self) -> None:
-        world, findings = self._world, self._triage.findings
+        world, findings = self._world, self._triage.findings if self._triage else {}
         known, seconds = len(findings), self._elapsed()
-        self._triage.process()
+        if self._triage:
+            self._triage.process()
         covered, total = world.coverage.covered, world.coverage.total
         gained = covered - (self.steps[-1].covered if self.steps else 0)
         if gained or len(findings) > known:

@@ -1,28 +1,31 @@
 """A program as an environment. Fuzzing, training and evaluation all drive this class."""
 
-import marshal
 import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from random import Random
+from typing import TYPE_CHECKING
 
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.frontier import Frontier, Parent, Prospect, Tactic
 from gexplore.engine.heuristic import Heuristic
 from gexplore.engine.jobs import JobMaker, Pace
-from gexplore.engine.leads import Action, Lead
+from gexplore.engine.leads import Action, Lead, Outcome
 from gexplore.engine.openings import Openings
 from gexplore.engine.pool import Pool
 from gexplore.engine.shares import Shares
+from gexplore.engine.situation import Situation
 from gexplore.engine.store import InputFolder
-from gexplore.environment import Observation
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.operands import Fact
-from gexplore.inputs.values import Input, as_text, size
+from gexplore.inputs.values import Input, as_text, fingerprint, size
 from gexplore.worker.protocol import Execution, Failure, Job
 
-PROGRESS_FEATURES = 4
+if TYPE_CHECKING:
+    from gexplore.engine.menu.maker import MenuMaker
+
 # Under a counted budget the first executions are scarce, and how slow they are is no matter.
 _FRUGAL_EXECUTIONS = 3000
 _IDLE_SHARES = {Tactic.TRY: 0.05, Tactic.MUTATE: 1.0, Tactic.EXPLORE: 0.08, Tactic.DESCEND: 0.015}
@@ -31,6 +34,7 @@ _PROGRESS_GAIN = 0.002  # of an input that is kept without a new branch, against
 _MAX_GAIN = 2  # that one action counts for: how many branches follow a find is luck
 _MAX_UNASKED = 64  # after each step
 _MAX_REMEMBERED = 500_000
+_MAX_NEWEST = 64
 
 
 class Exploration:
@@ -53,6 +57,8 @@ class Exploration:
         self.executions_left: float = math.inf
         self.steps_left: float = math.inf
         self.kept: list[Input] = []
+        self.newest = deque[Parent](maxlen=_MAX_NEWEST)  # until a menu takes them in
+        self.costs = deque[float](maxlen=5)  # seconds for an execution, in the latest batches
         self.useful_tokens: dict[bytes, None] = {}  # wanted values that led to new branches
         self._corpus, self._on_failure = corpus, on_failure
         self._usual_shares, self._frugal_shares = Shares(_IDLE_SHARES), Shares(_FRUGAL_SHARES)
@@ -61,67 +67,77 @@ class Exploration:
         self._offered: list[Prospect] = []
         self._gains: Counter[int] = Counter()
         self._fatal: Counter[int] = Counter()
-        self._jobs = JobMaker(self.frontier, self.pace, self.rng)
+        self.jobs = JobMaker(self.frontier, self.pace, self.rng)
         self._observed_at = 0.0
-        self._openings, self._unasked = Openings(entries, self.rng), deque[Input]()
-        self._starts = [Parent(entry.ordinary(self.rng)) for entry in entries.values()]
-        for start in self._starts:
+        self._openings, self.unasked = Openings(entries, self.rng), deque[Input]()
+        self.starts = {name: Parent(entry.ordinary(self.rng)) for name, entry in entries.items()}
+        for start in self.starts.values():
             self.frontier.push(Prospect(Tactic.MUTATE, start))
 
     def heuristic(self) -> Heuristic:
         return Heuristic(Random(self.rng.random()))
 
     def was_tried(self, input: Input) -> bool:
-        return _fingerprint(input) in self._tried
+        return fingerprint(input) in self._tried
 
-    def seed(self, stored: Sequence[Input]) -> None:
-        """Run the stored inputs, then an ordinary, a full and an empty one of each entry point."""
-        shapes = [entry.shape for entry in self.entries.values()]
+    @property
+    def covered(self) -> float:
+        return self.coverage.covered / total if (total := self.coverage.total) else 1.0
+
+    @cached_property
+    def menus(self) -> "MenuMaker":
+        from gexplore.engine.menu.maker import MenuMaker  # it needs numpy, which rules do not
+
+        return MenuMaker(self)
+
+    def seed(self, stored: Sequence[Input], opens: bool = True) -> None:
+        """Run the stored inputs, then an ordinary, a full and an empty one of each entry point.
+
+        Unless it `opens`, those three wait among the `unasked`, for a policy to choose from.
+        """
+        shapes, starts = [entry.shape for entry in self.entries.values()], self.starts.values()
         extremes = [*(s.distinctive(self.rng) for s in shapes), *(s.simplest() for s in shapes)]
-        inputs = {
-            _fingerprint(i): i for i in (*stored, *(s.input for s in self._starts), *extremes)
-        }
+        first = [*(start.input for start in starts), *extremes]
+        inputs = {fingerprint(input): input for input in (*stored, *first * opens)}
         self._tried.update(inputs)
-        for start in self._starts:
-            self._unasked += self._openings.variations(start.input)
+        self.unasked += first * (not opens)
+        for start in starts:
+            self.unasked += self._openings.variations(start.input)
         self._run([Job(input) for input in inputs.values()])
 
-    def observe(self) -> Observation:
+    def observe(self) -> Situation:
         self._observed_at = time.monotonic()
         frontier = self.frontier
         # A slow parent is a deep one, which is the better bet for each execution.
         # Among several entry points, a fast one is only a trivial one.
-        frontier.speed_exponent = -1 if self._is_frugal() else 2 * (len(self.entries) == 1)
+        frontier.speed_exponent = -1 if self.is_frugal else 2 * (len(self.entries) == 1)
         for prospect in self._offered:
             frontier.push(prospect)
         self._offered = []
         if self.steps % 64 == 0:
             frontier.refresh()
+        return Situation(self)
+
+    def due_leads(self) -> list[Lead]:
+        """Of the tactic that has had less than the share that its yield has earned."""
         tactics = list(Tactic) if self.mutation else [Tactic.TRY, Tactic.MUTATE]
         leads: list[Lead] = []
         while not leads:
-            available = [tactic for tactic in tactics if frontier.has(tactic)]
+            available = [tactic for tactic in tactics if self.frontier.has(tactic)]
             due = self._shares.due(available) if self.mutation else available[0]
-            leads = self._leads(
-                due,
-                self.pace.breadth * (4 if due == Tactic.TRY and self.pace.is_timed else 1),
-                True,
-            )
-        for tactic in tactics:
-            if tactic != due:
-                leads += self._leads(tactic, 1 if self.mutation else self.pace.breadth, False)
-        fraction = self.coverage.covered / (self.coverage.total or 1)
-        last_step = 1 / max(self.steps_left, 1)
-        return Observation(leads, (fraction, 1 / (1 + self.steps), last_step, float(self.mutation)))
+            is_wide = due == Tactic.TRY and self.pace.is_timed
+            leads = self.leads(due, self.pace.breadth * (4 if is_wide else 1))
+        return leads
 
-    def _leads(self, tactic: Tactic, count: int, is_due: bool) -> list[Lead]:
+    def leads(self, tactic: Tactic, count: int) -> list[Lead]:
+        """The most promising that have not been offered in this step."""
         leads: list[Lead] = []
         sites: Counter[int] = Counter()
         while len(leads) < count and (prospect := self.frontier.pop(tactic)):
             parent = prospect.parent
             if tactic == Tactic.MUTATE and prospect.goal:
                 parent = self.rng.choice(self.frontier.reachers(prospect.goal) or [parent])
-            lead = Lead(self, prospect, parent, len(leads), is_due)
+            lead = Lead(self, prospect, parent)
             if tactic == Tactic.TRY and not lead.suggestions:
                 prospect.is_exhausted = True
                 self.frontier.push(prospect)
@@ -135,7 +151,7 @@ class Exploration:
     def step(self, actions: Sequence[Action]) -> float:
         before = self.coverage.covered
         distinct = {
-            (_fingerprint(a.input), a.tactic, a.tactic and id(a.lead)): a for a in reversed(actions)
+            (fingerprint(a.input), a.tactic, a.tactic and id(a.lead)): a for a in reversed(actions)
         }
         fresh = [
             a
@@ -143,7 +159,10 @@ class Exploration:
             if a.tactic != Tactic.TRY or not self.was_tried(a.input)
         ]
         taken = fresh or actions[:1]
-        spent = self._run([self._jobs.job(action, self._is_frugal()) for action in taken])
+        for action in actions:
+            if action.on_outcome and not any(action is other for other in taken):
+                action.on_outcome(Outcome(0))
+        spent = self._run([self.jobs.job(action, self.is_frugal) for action in taken])
         seconds = time.monotonic() - self._observed_at
         for index, (action, executions) in enumerate(zip(taken, spent, strict=True)):
             if self.pace.is_timed and action.tactic == Tactic.MUTATE and not self._gains[index]:
@@ -155,12 +174,15 @@ class Exploration:
     def run_openings(self) -> None:
         """A few of the inputs that no policy has to ask for."""
         limit = _MAX_UNASKED if self.pace.is_timed else self.pace.burst
-        if count := min(len(self._unasked), limit):
-            self._run([Job(self._unasked.popleft()) for _ in range(count)])
+        if count := min(len(self.unasked), limit):
+            self._run([Job(self.unasked.popleft()) for _ in range(count)])
 
     def _account(self, action: Action, cost: float, index: int) -> None:
         gain, prospect = self._gains[index], action.lead.prospect
-        self._shares.charge(prospect.tactic, cost, min(gain, _MAX_GAIN))
+        if action.on_outcome:
+            action.on_outcome(Outcome(gain, *self.pool.answers.get(index, ())))
+        else:
+            self._shares.charge(prospect.tactic, cost, min(gain, _MAX_GAIN))
         if gain >= 1 and prospect.tactic != Tactic.TRY:  # the find has new operands to try
             self._shares.credit(Tactic.TRY, 0.5)
         # A call that hangs or kills its worker costs as much as thousands that return.
@@ -168,7 +190,7 @@ class Exploration:
         if action.tactic == Tactic.TRY:
             if len(self._tried) > _MAX_REMEMBERED:
                 self._tried.clear()
-            self._tried.add(_fingerprint(action.input))
+            self._tried.add(fingerprint(action.input))
         for suggestion in action.used:
             self.frontier.note_try(suggestion.fact, suggestion.want)
             self.frontier.site_wins[suggestion.fact.site] += gain >= 1
@@ -177,14 +199,14 @@ class Exploration:
             if suggestion.fact is prospect.fact and (gain or suggestion.tries >= 2):
                 prospect.tried.add(suggestion.want)
 
-    def _is_frugal(self) -> bool:
-        return not self.mutation or (
-            not self.pace.is_timed and self.executions < _FRUGAL_EXECUTIONS
-        )
+    @property
+    def is_frugal(self) -> bool:
+        is_early = not self.pace.is_timed and self.executions < _FRUGAL_EXECUTIONS
+        return is_early or self.pace.is_slow or not self.mutation
 
     @property
     def _shares(self) -> Shares[Tactic]:
-        return self._frugal_shares if self._is_frugal() else self._usual_shares
+        return self._frugal_shares if self.is_frugal else self._usual_shares
 
     def _run(self, jobs: list[Job]) -> list[int]:
         self._gains.clear()
@@ -194,7 +216,10 @@ class Exploration:
             if left > 0:
                 allowed.append(job._replace(executions=int(min(job.executions, left))))
                 left -= job.executions
+        began = time.monotonic()
         spent = self.pool.run(allowed, self)
+        if any(spent):
+            self.costs.append((time.monotonic() - began) / sum(spent))
         self.executions += sum(spent)
         self.executions_left -= sum(spent)
         return spent + [0] * (len(jobs) - len(allowed))
@@ -206,8 +231,8 @@ class Exploration:
         self._features |= execution.features
         input = execution.input
         self.kept.append(input)
-        if execution.returned and self.mutation:
-            self._unasked += self._openings.following(input)
+        if execution.returned:
+            self.unasked += self._openings.following(input)
         if self._corpus:
             self._corpus.save(self.entries[input[0]], input)
         self._gains[job] += len(new_probes) or _PROGRESS_GAIN  # type: ignore[assignment]
@@ -220,16 +245,13 @@ class Exploration:
             size(input),
             len(new_probes),
             execution.failed,
+            execution.returned,
         )
+        self.newest.append(parent)
         self.frontier.add(parent, new_probes)
 
     def failed(self, job: int, input: Input, failure: Failure) -> None:
         self._fatal[job] += failure.kind != "exception"
         if failure.kind in ("hang", "memory"):
-            self._jobs.strained.add(input[0])
+            self.jobs.strained.add(input[0])
         self._on_failure(input, failure)
-
-
-def _fingerprint(input: Input) -> bytes:
-    """Unlike `==`, it tells 0 from False. Format 2 does not depend on which objects are shared."""
-    return marshal.dumps(input, 2)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import time
 from functools import cache
 from pathlib import Path
@@ -62,18 +63,21 @@ def recall(slot: str, version: bytes) -> bytes | None:
 
 def remember(slot: str, version: bytes, code: bytes) -> None:
     with contextlib.suppress(OSError, UsageError):  # without a cache we are only slower
-        _prune(_cache_file(slot).parent)
+        prune(_cache_file(slot).parent)
         write_atomically(_cache_file(slot), version + code)
 
 
+def cache_folder(kind: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gexplore", kind)
+
+
 def _cache_file(slot: str) -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return home / "gexplore" / bytes.fromhex(slot).hex()  # a worker chose it: it must be no path
+    return cache_folder("code") / bytes.fromhex(slot).hex()  # a worker chose it: it must be no path
 
 
 @cache
-def _prune(folder: Path) -> None:
+def prune(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     for entry in os.scandir(folder):
         if entry.stat().st_mtime < time.time() - _CACHE_SECONDS:
-            os.unlink(entry)
+            (shutil.rmtree if entry.is_dir() else os.unlink)(entry.path)

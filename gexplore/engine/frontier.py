@@ -38,6 +38,7 @@ class Parent:
     size: int = 1
     new_branches: int = 0
     failed: bool = False
+    returned: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -89,7 +90,7 @@ class Frontier:
         self.push(Prospect(Tactic.EXPLORE, parent))
         self.push(Prospect(Tactic.MUTATE, parent))
         for fact in parent.facts:
-            topic = _topic(fact)
+            topic = topic_of(fact)
             if self._waiting[topic] < MAX_WAITING or (fact.age < 8 and parent.new_branches):
                 self._waiting[topic] += 1
                 self.push(Prospect(Tactic.TRY, parent, fact.site, fact))
@@ -123,7 +124,9 @@ class Frontier:
         site, covered = self.atlas.site(operation), self.coverage.probes
         if site.kind == "match":
             outcomes = [
-                n for n in self.atlas.guarded_by(site.guard) if self.atlas.site(n).kind == "case"
+                n
+                for n in self.atlas.guarded_by(site.guard)
+                if self.atlas.site(n).kind in ("case", "jump")
             ]
         else:
             outcomes = [site.partner, site.partner + 1] if site.partner else []
@@ -151,7 +154,7 @@ class Frontier:
 
     def rounds(self, fact: Fact) -> float:
         """How many times over the values that the fact wants have been tried, on any parent."""
-        return self._topic_tries[_topic(fact)] / (
+        return self._topic_tries[topic_of(fact)] / (
             6 if fact.relation == "pattern" else len(fact.wants) or 1
         )
 
@@ -210,7 +213,7 @@ class Frontier:
         if (priority := self.priority(prospect)) > 0:
             heapq.heappush(self._queues[prospect.tactic], (-priority, next(self._order), prospect))
         elif prospect.fact is not None:
-            self._waiting[_topic(prospect.fact)] -= 1
+            self._waiting[topic_of(prospect.fact)] -= 1
 
     def has(self, tactic: Tactic) -> bool:
         return bool(self._queues[tactic])
@@ -228,9 +231,9 @@ class Frontier:
     def note_try(self, fact: Fact, want: Value) -> None:
         self.want_tries[fact.site, want] += 1
         self.site_tries[fact.site] += 1
-        self._topic_tries[_topic(fact)] += 1
+        self._topic_tries[topic_of(fact)] += 1
 
 
-def _topic(fact: Fact) -> tuple[Any, ...]:
+def topic_of(fact: Fact) -> tuple[Any, ...]:
     """What a site wants, whichever input it was looking at."""
     return (fact.site, fact.relation, fact.wants if len(fact.wants) < 8 else len(fact.wants))

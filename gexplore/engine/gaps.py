@@ -2,6 +2,8 @@
 
 import contextlib
 import linecache
+from functools import lru_cache
+from pathlib import Path
 
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.results import Gap
@@ -18,10 +20,21 @@ _NEVER = {
 }
 
 
+def source_lines(file: str) -> list[str]:
+    with contextlib.suppress(OSError, SyntaxError, ValueError):
+        if file.endswith(".py"):
+            return linecache.getlines(file)
+        return _c_lines(file, Path(file).stat().st_mtime_ns)
+    return []
+
+
+@lru_cache(maxsize=64)
+def _c_lines(file: str, version: int) -> list[str]:
+    return Path(file).read_text("utf-8-sig", "replace").removesuffix("\n").split("\n")
+
+
 def source_line(file: str, line: int) -> str:
-    with contextlib.suppress(SyntaxError, ValueError):
-        return linecache.getline(file, line)
-    return ""
+    return "".join(source_lines(file)[line - 1 : line])
 
 
 def find_gaps(coverage: Coverage) -> list[Gap]:
@@ -44,5 +57,9 @@ def describe(coverage: Coverage, branch: int) -> str:
         part = line.encode()[slice(*site.detail)].decode(errors="replace").strip()
         if line.strip().partition(" ")[2] != f"{part}:":
             what = f"`{part[:120]}` in {what}"
+    if site.kind == "jump":
+        ways = "only ever went one way" if site.partner else "has a case that was never taken"
+        missed = f", and never to line {site.detail}" if site.detail != site.line else ""
+        return f"{what} at line {site.line} {ways}{missed}"
     never = "always matched some case" if site.detail == "none" else _NEVER[site.kind]
     return f"{what} at line {site.line} {never}"

@@ -5,6 +5,7 @@ from typing import cast
 
 from gexplore.engine.frontier import Tactic
 from gexplore.engine.leads import MAX_SUGGESTIONS, Action, Lead
+from gexplore.engine.situation import Situation
 from gexplore.environment import Observation
 from gexplore.inputs.mutation import Mutator
 
@@ -14,7 +15,7 @@ class Heuristic:
         self._rng = rng
 
     def act(self, observation: Observation, count: int) -> list[Action]:
-        leads = [lead for lead in cast(list[Lead], observation.leads) if lead.is_due]
+        leads = cast(Situation, observation).due_leads()
         if not leads[0].world.mutation:
             return [self._single_input(leads[0])]
         if leads[0].prospect.tactic != Tactic.TRY:

@@ -27,6 +27,8 @@ class Pace:
     burst: int = 4  # executions of a typical parent, in one action that mutates it
     seconds: float = 0.001  # or, against the clock, how long such an action lasts
     breadth: int = 4  # leads on offer for the tactic that is due
+    is_slow: bool = False  # whether the target is, so that executions stay scarce
+    offers_bursts: bool = False  # on the menu, and not single inputs
 
 
 class JobMaker:
@@ -36,6 +38,8 @@ class JobMaker:
 
     def job(self, action: Action, is_frugal: bool) -> Job:
         """When executions are scarce, all are traced and none is spent on trimming."""
+        if action.tactic == Tactic.TRY and action.on_outcome:
+            return Job(action.input, protocol.ATTEMPT)
         if action.tactic == Tactic.TRY:
             executions = 1 if is_frugal else _TRIMMED_TRY_EXECUTIONS
             return Job(action.input, executions=executions, trims=not is_frugal)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,14 +13,11 @@ from gexplore.inputs.shapes import Slot, slots
 from gexplore.inputs.values import Edit, Input, Value
 
 if TYPE_CHECKING:
-    from gexplore.engine.draft import ActionDraft
     from gexplore.engine.exploration import Exploration
-    from gexplore.engine.scene import Staging
-    from gexplore.environment import Scene
+    from gexplore.engine.menu.scene import Staging
 
 MAX_SLOTS = 64
 MAX_SUGGESTIONS = 8
-LEAD_FEATURES = len(Tactic) + 17
 
 
 class Suggestion(NamedTuple):
@@ -33,21 +30,24 @@ class Suggestion(NamedTuple):
     tries: int  # of this value at this site, on any parent
 
 
+class Outcome(NamedTuple):
+    gain: float  # new probes; a fraction, if it was kept for something less
+    path: int = 0  # these two are known only of a single input
+    returned: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Action:
     lead: Lead
     input: Input
     tactic: Tactic
     used: tuple[Suggestion, ...] = ()
+    on_outcome: Callable[[Outcome], None] | None = None
 
 
 class Lead:
-    def __init__(
-        self, world: Exploration, prospect: Prospect, parent: Parent, rank: int, is_due: bool
-    ) -> None:
+    def __init__(self, world: Exploration, prospect: Prospect, parent: Parent) -> None:
         self.world, self.prospect, self.parent = world, prospect, parent
-        self.rank = rank  # among the leads of its tactic
-        self.is_due = is_due  # its tactic has had less than the share that its yield has earned
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -85,45 +85,8 @@ class Lead:
             :limit
         ]
 
-    def features(self) -> list[float]:
-        prospect, parent, frontier = self.prospect, self.parent, self.world.frontier
-        goal, fact = prospect.goal, prospect.fact
-        is_operation = fact is not None or prospect.tactic == Tactic.DESCEND
-        outcome = frontier.open_outcome(goal) if is_operation else goal
-        best = self.suggestions[0] if self.suggestions else None
-        counts = (
-            frontier.priority(prospect),
-            self.rank,
-            frontier.behind(outcome) if outcome else 0,
-            prospect.picks,
-            parent.size,
-            parent.new_branches,
-            fact.age if fact else 0,
-            frontier.rounds(fact) if fact else 0,
-            frontier.site_tries[goal],
-            frontier.site_wins[goal],
-            best.tries if best else 0,
-            sum(bool(frontier.open_outcome(other.site)) for other in parent.facts[:32]),
-        )
-        flags = (self.is_due, bool(outcome), not parent.probes, self.world.mutation)
-        kinds = [float(prospect.tactic == tactic) for tactic in Tactic]
-        return [
-            *kinds,
-            *map(float, flags),
-            best.certainty if best else 0,
-            *(math.log1p(n) / 2 for n in counts),
-        ]
-
     @cached_property
     def staging(self) -> Staging:
-        from gexplore.engine.scene import Staging  # it needs numpy, which rules do not
+        from gexplore.engine.menu.scene import Staging  # it needs numpy, which rules do not
 
         return Staging(self)
-
-    def scene(self) -> Scene:
-        return self.staging.scene
-
-    def draft(self) -> ActionDraft:
-        from gexplore.engine.draft import ActionDraft
-
-        return ActionDraft(self)

@@ -14,7 +14,7 @@ from gexplore.engine.settings import Program, WorkerSettings
 from gexplore.errors import TargetError
 from gexplore.inputs.entry import Entry, entries_from_plain
 from gexplore.inputs.values import Input
-from gexplore.worker.protocol import BUSY, JOB, Execution, Failure, FileMap, Job
+from gexplore.worker.protocol import BUSY, FORGET, JOB, Execution, Failure, FileMap, Job
 
 TICK = 0.02
 IMPORT_SECONDS = 120
@@ -27,6 +27,12 @@ class _LethalImport(TargetError):
 
 
 class Listener(Protocol):
+    def executed(self, job: int, execution: Execution) -> None: ...
+
+    def failed(self, job: int, input: Input, failure: Failure) -> None: ...
+
+
+class _Deaf:
     def executed(self, job: int, execution: Execution) -> None: ...
 
     def failed(self, job: int, input: Input, failure: Failure) -> None: ...
@@ -96,6 +102,18 @@ class Pool:
         """Stop the workers. The next batch, if there is one, gets fresh ones."""
         for seat in self._seats:
             self._vacate(seat)
+
+    def forget(self) -> None:
+        """Begin another campaign on the same workers."""
+        self._shared.clear()
+        for seat in self._seats:
+            seat.shared = 0
+        self.ask([Job(("",), FORGET)] * self.size)
+
+    def ask(self, jobs: Sequence[Job]) -> dict[int, Any]:
+        """The answers to jobs that execute nothing."""
+        self.run(jobs, _Deaf())
+        return self.answers
 
     def launch(self) -> None:
         """Start the workers without waiting for them."""

@@ -203,5 +203,7 @@ def _setup(
         lethal=lethal,
         coverage_home=settings.coverage_home,
         coverage_files=settings.coverage_files,
+        build=program.build,
+        allow_uncontained=allow.uncontained,
         **asdict(program.configuration),
     )

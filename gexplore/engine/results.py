@@ -52,6 +52,7 @@ class Gap:
 class Figure:
     covered: int
     total: int
+    tool: str = "gexplore"  # that counted
 
     @property
     def percent(self) -> float:
@@ -104,7 +105,7 @@ class Report:
     network: NetworkShare = field(default_factory=NetworkShare)
     triage_executions: int = 0  # for shrinking and confirming; not part of `executions`
     interrupted: bool = False
-    coverage_py: Figure | None = None  # its branches, from a replay under it
+    standard_coverage: Figure | None = None  # from a replay under coverage.py or gcov
 
     @property
     def percent(self) -> float:

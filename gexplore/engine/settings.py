@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from gexplore.configuration import Configuration
 from gexplore.errors import UsageError
+from gexplore.inputs.entry import Entry
+from gexplore.inputs.values import Input
 
 if TYPE_CHECKING:
     from gexplore.graph.graph import Graph
@@ -25,7 +27,20 @@ class Program(Protocol):
     fallback_paths: tuple[str, ...]
     configuration: Configuration
 
+    build: str  # the folder of what was compiled, if anything was
+    notes: list[str]
+
+    def files(self) -> list[str]:
+        """The targets' own."""
+        ...
+
     def graph(self, path: str) -> Graph: ...
+
+    def whole_graph(self) -> Graph: ...
+
+    def render(self, entry: Entry, input: Input) -> str:
+        """The call as source that can be pasted."""
+        ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +52,25 @@ class Allow:
     env: Sequence[str] = ()
     network: bool = False
     subprocess: bool = False
+    uncontained: bool = False  # C functions may be called on a kernel that cannot contain them
+
+
+@dataclass(frozen=True, slots=True)
+class BuildOptions:
+    """For a C target."""
+
+    include: Sequence[str] = ()
+    define: Sequence[str] = ()
+    link: Sequence[str] = ()
+    library_path: Sequence[str] = ()
+    sanitize: str = "address,undefined"
+    compile_commands: str | None = None
+
+    def sanitizers(self) -> list[str]:
+        names = [] if self.sanitize == "none" else self.sanitize.split(",")
+        if not set(names) <= {"address", "undefined"}:
+            raise UsageError("--sanitize takes address, undefined, both with a comma, or none.")
+        return names
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,7 +108,9 @@ class Triage:
         entry = self._known.entries[input[0]]
         frames = tuple(Frame(*frame) for frame in failure.frames) or self._definition(input)
         location = f"{short_path(frames[-1].file)}:{frames[-1].line}" if frames else entry.name
-        return Finding(*failure[:3], location, entry.render(input), path, frames, status)
+        return Finding(
+            *failure[:3], location, self._pool.program.render(entry, input), path, frames, status
+        )
 
     def _judge(self, input: Input, failure: Failure, was_hurried: bool) -> None:
         limits = self._pool.limits
@@ -134,6 +136,8 @@ class Triage:
             if again and again.signature == failure.signature:
                 self._record(candidate, again, "confirmed")
                 return
+            if again and _key(candidate, again) in self.findings:
+                return  # it follows from that one, which a sanitizer does not report twice
             if limits.reached():
                 self._record(candidate, latest, "unconfirmed")
                 return

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gexplore.graph.schema import EdgeType, NodeKind
 
+MAX_SOURCES = 4  # of one read of a variable, or callees of one call; it keeps a graph linear
 _PIECES = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 

@@ -7,6 +7,7 @@ An input is the node whose tag names an entry point and whose children are its a
 Plain tuples are used because they hash, compare and marshal at C speed.
 """
 
+import marshal
 from typing import Any, NamedTuple
 
 Value = Any
@@ -57,6 +58,11 @@ def size(value: Value) -> int:
     if kind is tuple:
         return 1 + sum(map(size, value[1:]))
     return len(value) if kind is str or kind is bytes else 1
+
+
+def fingerprint(value: Value) -> bytes:
+    """Unlike `==`, it tells 0 from False. Format 2 does not depend on which objects are shared."""
+    return marshal.dumps(value, 2)
 
 
 def as_text(text: Text, kind: type) -> Any:

@@ -25,8 +25,8 @@ class Checkpoint:
     description: dict[str, Any]  # "schema", "architecture" and "training"
 
 
-def shipped_path() -> Path:
-    return Path(str(resources.files("gexplore_models") / "default.safetensors"))
+def shipped_path(name: str = "default") -> Path:
+    return Path(str(resources.files("gexplore_models") / f"{name}.safetensors"))
 
 
 def read_checkpoint(path: Path) -> Checkpoint:

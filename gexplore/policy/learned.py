@@ -1,33 +1,117 @@
-"""A network as a policy."""
+"""A network as a policy, for one episode."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
-from gexplore.environment import Action, Observation, Schema
+from gexplore.environment import Action, Draft, Menu, Observation, Scene, Schema
 from gexplore.errors import CheckpointError
 from gexplore.policy.checkpoint import Checkpoint
-from gexplore.policy.network import Architecture, Network
+from gexplore.policy.decoder import Spelling
+from gexplore.policy.encoder import Encoded
+from gexplore.policy.network import Architecture, Decision, Network
 
-# One input should be the best guess. Several should differ from each other.
-_SINGLE_TEMPERATURE, _BATCH_TEMPERATURE = 0.3, 1.0
+_BEAMS = 3
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The tensors are tiny, and the other cores are the workers'."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class LearnedPolicy:
     def __init__(self, network: Network, seed: int) -> None:
-        self._network = network
-        self._rng = torch.Generator().manual_seed(seed % 2**63)
-        self._past: list[torch.Tensor] = []
+        self._network, self._rng = network.eval(), np.random.default_rng(seed % 2**63)
+        width = network.architecture.width
+        self._history = torch.zeros(1, 1, width)
+        self._landmarks = torch.zeros(1, 2 * width)  # the first row is for none
+        self._leads = self._recalled = torch.zeros(1, width)  # of the menu that was last ranked
 
     def act(self, observation: Observation, count: int) -> list[Action]:
-        temperature = _SINGLE_TEMPERATURE if count == 1 else _BATCH_TEMPERATURE
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # the tensors are tiny, and the other cores are the workers'
-        try:
-            ((_, actions),) = self._network.decide(
-                [observation], [self._past], count, temperature, self._rng
-            )
-        finally:
-            torch.set_num_threads(threads)
-        return actions
+        with one_thread():
+            return self.take(observation, self.ranked(observation.menu), count)
+
+    @torch.no_grad()
+    def ranked(self, menu: Menu, temperature: float = 0) -> NDArray[np.intp]:
+        network = self._network
+        if unseen := menu.landmarks[len(self._landmarks) - 1 :]:
+            self._landmarks = torch.cat([self._landmarks, network.embed_landmarks(unseen)])
+        landmarks = self._landmarks.index_select(0, torch.as_tensor(menu.places + 1))
+        self._leads = network.embed_leads([menu], landmarks)
+        self._recalled = network.recall(self._history[0])
+        logits = network.lead_logits(self._leads, self._recalled).numpy(force=True)
+        return np.argsort(-logits - temperature * self._rng.gumbel(size=len(logits)), kind="stable")
+
+    def take(self, observation: Observation, order: NDArray[np.intp], count: int) -> list[Action]:
+        """The best leads. Spelling is dear, so only the very best may be one that needs it."""
+        first, *rest = ranking = order.tolist()
+        lead = observation.lead(first)
+        drafts, scene = [lead.draft()], None
+        if not lead.is_complete:
+            scene = self.encode(lead.scene())
+            drafts = self.best_drafts(first, scene, drafts[0], max(count // 4, 1))
+        self.remember(first, scene)
+        others = (observation.lead(i) for i in _distinct(rest, observation.menu.groups, first))
+        drafts += islice((o.draft() for o in others if o.is_complete), count - len(drafts))
+        observation.shortlist(ranking)
+        return [draft.action() for draft in drafts]
+
+    @torch.no_grad()
+    def encode(self, scene: Scene) -> Encoded:
+        encoded: Encoded = self._network.encoder([scene], self._network.architecture.rounds)
+        return encoded
+
+    @torch.no_grad()
+    def best_drafts(self, lead: int, scene: Encoded, draft: Draft, count: int) -> list[Draft]:
+        state = self._state(lead, scene)
+        beams = self._network.decoder.beam_search(scene, state, draft, max(count, _BEAMS))
+        return [beam.draft for beam in beams[:count]]
+
+    @torch.no_grad()
+    def play(self, observation: Observation, temperature: float) -> tuple[Decision, Action]:
+        """One action, drawn with the network's own probabilities if the temperature is 1."""
+        order = self.ranked(observation.menu, temperature).tolist()
+        lead = observation.lead(order[0])
+        draft, scene, encoded, spelling = lead.draft(), None, None, Spelling()
+        if not lead.is_complete:
+            encoded = self.encode(scene := lead.scene())
+            state = self._state(order[0], encoded)
+            (spelling,) = self._network.decoder.sample(encoded, state, [draft], self._rng)
+        self.remember(order[0], encoded)
+        observation.shortlist(order)
+        return Decision(observation.menu, order[0], scene, spelling), draft.action()
+
+    @torch.no_grad()
+    def remember(self, lead: int, scene: Encoded | None) -> None:
+        _, self._history = self._network.history(self._moment(lead, scene)[None], self._history)
+
+    def _moment(self, lead: int, scene: Encoded | None) -> Tensor:
+        taken = self._leads[lead : lead + 1]
+        return torch.cat([scene.summary if scene else torch.zeros_like(taken), taken], dim=-1)
+
+    def _state(self, lead: int, scene: Encoded) -> Tensor:
+        context = torch.cat([self._moment(lead, scene), self._recalled], dim=-1)
+        state: Tensor = self._network.begin(context)
+        return state
+
+
+def _distinct(order: Iterable[int], groups: NDArray[np.integer], first: int) -> Iterator[int]:
+    seen = {groups[first]}
+    for index in order:
+        if groups[index] not in seen:
+            seen.add(groups[index])
+            yield index
 
 
 def untrained_network(schema: Schema, seed: int) -> Network:

@@ -1,18 +1,19 @@
-"""The whole policy network: history, choice of lead, encoder, decoder and value head."""
+"""The whole policy network: history, a pointer over the leads, encoder, decoder and value head."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from gexplore.environment import Action, Observation, Scene, Schema
-from gexplore.policy.decoder import Decoder, Spelling, draw, entropy
+from gexplore.environment import Menu, Scene, Schema
+from gexplore.policy.decoder import Decoder, Spelling
 from gexplore.policy.encoder import Encoder
 
-HISTORY_STEPS = 8  # how far back the history reaches; training episodes are no longer
+_LANDMARK_ROUNDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,30 +22,30 @@ class Architecture:
     rounds: int = 5
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Decision:
     """One step of an episode, with all that is needed to score it again."""
 
-    leads: Tensor  # (L, F)  the features of each lead on offer, each followed by the progress
+    menu: Menu  # the whole of it, or a sample
     lead: int
-    scene: Scene
-    spelling: Spelling
+    scene: Scene | None = None  # these two, if the lead had to be spelt
+    spelling: Spelling = field(default_factory=list)
+    yields: NDArray[np.float32] | None = None  # (L,)  what each lead was seen to be worth
+    stands_for: NDArray[np.float32] | None = None  # (L,)  how many of the whole menu's leads
+
+
+Episode = Sequence[Decision]
 
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """For each of the decisions of a batch of episodes, in order."""
+    """For each of the B decisions of a batch of episodes, in order."""
 
-    lead_log_prob: Tensor
+    leads: Tensor  # (B, L)  logits, padded with -inf
     spelling_log_prob: Tensor
-    entropy: Tensor
+    spelling_entropy: Tensor
     value_before: Tensor  # the reward still to come, as it looks before the lead is chosen
     value_after: Tensor  # and once its scene has been seen
-
-
-def lead_features(observation: Observation) -> Tensor:
-    rows = [[*lead.features(), *observation.progress] for lead in observation.leads]
-    return torch.from_numpy(np.array(rows, np.float32))
 
 
 class Network(nn.Module):
@@ -52,92 +53,94 @@ class Network(nn.Module):
         super().__init__()
         self.schema, self.architecture = schema, architecture
         width = architecture.width
-        self.encoder = Encoder(schema, width, architecture.rounds)
-        self.leads = _perceptron(schema.lead_features + schema.progress_features, width, width)
+        self.encoder = Encoder(schema, width)
+        self.landmark = nn.Linear(2 * width, 2 * width, bias=False)
+        self.categories = nn.EmbeddingBag(
+            schema.lead_categories, 2 * width, mode="sum", padding_idx=0
+        )
+        nn.init.normal_(self.categories.weight, std=0.02)
+        self.features = nn.Linear(schema.lead_features + schema.progress_features, 2 * width)
+        self.leads = nn.Sequential(nn.ReLU(), nn.Linear(2 * width, width))
         self.history = nn.GRU(2 * width, width, batch_first=True)
-        self.choose = _perceptron(2 * width, width, 1)
+        self.recall = nn.Linear(width, width)
+        self.choose = nn.Sequential(nn.ReLU(), _perceptron(width, width, 1))
         self.begin = nn.Sequential(nn.Linear(3 * width, 2 * width), nn.Tanh())
         self.decoder = Decoder(schema.tokens, width)
         self.value = _perceptron(3 * width, width, 1)
 
-    def _recall(self, moments: Sequence[Tensor]) -> Tensor:
-        """From each episode's moments (T, 2D), its history before each step and after the last."""
-        padded = nn.utils.rnn.pad_sequence(list(moments), batch_first=True)  # (B, T, 2D)
-        states, _ = self.history(nn.functional.pad(padded, (0, 0, 1, 0)))
-        recalled: Tensor = states  # (B, T + 1, D)
-        return recalled
+    def embed_landmarks(self, scenes: Sequence[Scene]) -> Tensor:
+        encoded = self.encoder(scenes, _LANDMARK_ROUNDS)
+        centres: Tensor = self.landmark(torch.cat([encoded.nodes[:, 0], encoded.summary], dim=-1))
+        return 0.3 * centres  # (S, 2D)
 
-    def _embed_leads(self, offers: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        padded = nn.utils.rnn.pad_sequence(list(offers), batch_first=True)
-        present = torch.arange(padded.shape[1]) < torch.tensor([[len(offer)] for offer in offers])
-        return self.leads(padded), present  # (B, L, D), (B, L)
+    def embed_leads(self, menus: Sequence[Menu], landmarks: Tensor) -> Tensor:
+        """(R, D) for the R leads of all the menus, given (R, 2D) of their landmarks."""
+        progress = np.repeat([m.progress for m in menus], [len(m.places) for m in menus], axis=0)
+        features = np.concatenate([menu.features for menu in menus])
+        features = np.concatenate([features, progress], axis=1, dtype=np.float32)
+        categories = torch.as_tensor(np.concatenate([m.categories for m in menus], dtype=np.int64))
+        if self.training:  # names and tokens are easy to learn by heart
+            categories = categories * (torch.rand(categories.shape) > 0.2)
+        hidden = self.features(torch.as_tensor(features)) + self.categories(categories)
+        leads: Tensor = self.leads(hidden + landmarks)
+        return leads
 
-    def _lead_log_probs(self, leads: Tensor, present: Tensor, history: Tensor) -> Tensor:
-        scores: Tensor = self.choose(torch.cat([leads, history[:, None].expand_as(leads)], dim=-1))
-        return (3 * scores.squeeze(-1)).masked_fill(~present, -math.inf).log_softmax(-1)  # (B, L)
+    def lead_logits(self, leads: Tensor, recalled: Tensor) -> Tensor:
+        logits: Tensor = self.choose(leads + recalled)
+        return 3 * logits[:, 0]
 
-    def score(self, episodes: Sequence[Sequence[Decision]]) -> Scores:
+    def score(self, episodes: Sequence[Episode], sees_landmarks: bool = True) -> Scores:
         decisions = [decision for episode in episodes for decision in episode]
-        rows, picks = torch.arange(len(decisions)), torch.tensor([d.lead for d in decisions])
-        leads, present = self._embed_leads([decision.leads for decision in decisions])
-        scenes = self.encoder([decision.scene for decision in decisions])
-        moments = torch.cat([scenes.summary, leads[rows, picks]], dim=-1)  # (B, 2D)
-        lengths = [len(episode) for episode in episodes]
-        recalled = self._recall(moments.split(lengths))  # type: ignore[no-untyped-call]
-        history = torch.cat(
-            [states[:length] for states, length in zip(recalled, lengths, strict=True)]
-        )
-        lead_log_probs = self._lead_log_probs(leads, present, history)
-        context = torch.cat([moments, history], dim=-1)  # (B, 3D)
-        spelt, spread = self.decoder.score(
-            scenes, self.begin(context), [d.spelling for d in decisions]
-        )
-        offer = (leads * present[..., None]).sum(1) / present.sum(1, keepdim=True)  # (B, D)
-        before = torch.cat([torch.zeros_like(offer), offer, history], dim=-1)
+        menus, width = [decision.menu for decision in decisions], self.architecture.width
+        sizes = np.array([len(menu.places) for menu in menus])
+        owner = torch.as_tensor(np.repeat(np.arange(len(menus)), sizes))  # (R,)
+        leads = self.embed_leads(menus, self._landmarks_of(menus, sees_landmarks))  # (R, D)
+        taken = leads[torch.as_tensor(sizes.cumsum() - sizes + [d.lead for d in decisions])]
+        spelt = [(row, d.scene, d.spelling) for row, d in enumerate(decisions) if d.scene]
+        rows, summary = torch.as_tensor([row for row, *_ in spelt]), torch.zeros_like(taken)
+        if spelt:
+            scenes = self.encoder([scene for _, scene, _ in spelt], self.architecture.rounds)
+            summary = summary.index_copy(0, rows, scenes.summary)
+        moments = torch.cat([summary, taken], dim=-1)  # (B, 2D)
+        recalled = self.recall(self._histories(moments, list(map(len, episodes))))  # (B, D)
+        context = torch.cat([moments, recalled], dim=-1)  # (B, 3D)
+        log_prob = spread = torch.zeros(len(decisions))
+        if spelt:
+            scored = self.decoder.score(scenes, self.begin(context[rows]), [s for *_, s in spelt])
+            log_prob, spread = (log_prob.index_copy(0, rows, part) for part in scored)
+        present = torch.as_tensor(np.arange(sizes.max()) < sizes[:, None])  # (B, L)
+        logits = self.lead_logits(leads, recalled.index_select(0, owner))
+        offer = torch.zeros(len(menus), width).index_add(0, owner, leads) / present.sum(1)[:, None]
+        before = torch.cat([torch.zeros_like(offer), offer, recalled], dim=-1)
         return Scores(
-            lead_log_probs[rows, picks],
-            spelt,
-            spread + entropy(lead_log_probs),
+            torch.full(present.shape, -math.inf).masked_scatter(present, logits),
+            log_prob,
+            spread,
             # Detached, because the critic's noisy gradients undo what imitation has taught.
             self.value(before.detach()).squeeze(-1),
             self.value(context.detach()).squeeze(-1),
         )
 
-    @torch.no_grad()
-    def decide(
-        self,
-        observations: Sequence[Observation],
-        pasts: Sequence[list[Tensor]],  # each episode's moments so far; this one is appended
-        count: int,
-        temperature: float,
-        rng: torch.Generator,
-    ) -> list[tuple[Decision, list[Action]]]:
-        """For each observation, choose a lead and spell `count` actions in its scene."""
-        rows, width = torch.arange(len(observations)), self.architecture.width
-        recent = [torch.stack(past) if past else torch.zeros(0, 2 * width) for past in pasts]
-        history = self._recall(recent)[rows, [len(past) for past in pasts]]  # (B, D)
-        offers = list(map(lead_features, observations))
-        leads, present = self._embed_leads(offers)
-        picks = draw(self._lead_log_probs(leads, present, history), temperature, rng)[:, 0]
-        chosen = [seen.leads[pick] for seen, pick in zip(observations, picks.tolist(), strict=True)]
-        scenes = self.encoder([lead.scene() for lead in chosen])
-        moments = torch.cat([scenes.summary, leads[rows, picks]], dim=-1)
-        state = self.begin(torch.cat([moments, history], dim=-1))
-        drafts = [lead.draft() for lead in chosen for _ in range(count)]
-        repeated = rows.repeat_interleave(count)
-        spellings = self.decoder.sample(
-            scenes.select(repeated), state[repeated], drafts, temperature, rng
-        )
-        results = []
-        for row, past in enumerate(pasts):
-            past[:] = [*past, moments[row]][1 - HISTORY_STEPS :]
-            decision = Decision(
-                offers[row], int(picks[row]), chosen[row].scene(), spellings[row * count]
-            )
-            results.append(
-                (decision, [d.action() for d in drafts[row * count : (row + 1) * count]])
-            )
-        return results
+    def _landmarks_of(self, menus: Sequence[Menu], are_seen: bool) -> Tensor:
+        numbers: dict[int, int] = {}
+        scenes, rows = [], []
+        for menu in menus if are_seen else ():
+            for place in menu.places.tolist():
+                if place >= 0 and id(scene := menu.landmarks[place]) not in numbers:
+                    scenes.append(scene)
+                    numbers[id(scene)] = len(scenes)
+                rows.append(numbers[id(scene)] if place >= 0 else 0)
+        if not scenes:
+            return torch.zeros(())
+        table = nn.functional.pad(self.embed_landmarks(scenes), (0, 0, 1, 0))
+        return table.index_select(0, torch.as_tensor(rows))
+
+    def _histories(self, moments: Tensor, lengths: list[int]) -> Tensor:
+        """From the (B, 2D) moments of some episodes, the (B, D) state before each."""
+        padded = nn.utils.rnn.pad_sequence(moments.split(lengths), batch_first=True)  # type: ignore[no-untyped-call]
+        states, _ = self.history(padded)
+        before: Tensor = nn.functional.pad(states, (0, 0, 1, 0))[:, :-1]
+        return before[torch.arange(max(lengths)) < torch.as_tensor(lengths)[:, None]]
 
 
 def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:

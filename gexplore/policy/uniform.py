@@ -10,8 +10,10 @@ class RandomPolicy:
         self._rng = Random(seed)
 
     def act(self, observation: Observation, count: int) -> list[Action]:
-        lead = self._rng.choice(observation.leads)
-        drafts = [lead.draft() for _ in range(min(count, 8))]
+        order = list(range(len(observation.menu.places)))
+        self._rng.shuffle(order)
+        observation.shortlist(order)
+        drafts = [observation.lead(index).draft() for index in order[:count]]
         for draft in drafts:
             while choices := draft.legal():
                 draft.push(self._rng.choice(choices))

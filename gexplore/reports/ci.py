@@ -14,10 +14,10 @@ def figures(report: Report) -> list[str]:
     lines = [
         f"{report.covered}/{report.total} branches ({report.percent:.1f}%) by gexplore's count"
     ]
-    if standard := report.coverage_py:
+    if standard := report.standard_coverage:
         lines.append(
             f"{standard.covered}/{standard.total} branches ({standard.percent:.1f}%) by "
-            "coverage.py's, which the coverage files and --fail-under use"
+            f"{standard.tool}'s, which the coverage files and --fail-under use"
         )
     return lines
 

@@ -55,4 +55,4 @@ def measure(
             if path:
                 write_output(path, (folder / kind).read_bytes())
         totals = json.loads((folder / "json").read_bytes())["totals"]
-    return Figure(totals["covered_branches"], totals["num_branches"])
+    return Figure(totals["covered_branches"], totals["num_branches"], "coverage.py")

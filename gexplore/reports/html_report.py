@@ -1,15 +1,14 @@
 """One self-contained page, with no script: growth, findings, and the source with its inputs."""
 
 import html
-import linecache
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 from gexplore.engine.coverage import Coverage
-from gexplore.engine.gaps import describe
+from gexplore.engine.gaps import describe, source_lines
 from gexplore.engine.results import Report
 from gexplore.engine.triage import short_path
-from gexplore.inputs.entry import Entry
+from gexplore.inputs.values import Input
 from gexplore.reports.ci import figures
 from gexplore.text import printable
 
@@ -40,7 +39,7 @@ _LEGEND = (
 )
 
 
-def to_html(report: Report, coverage: Coverage, entries: Mapping[str, Entry]) -> bytes:
+def to_html(report: Report, coverage: Coverage, render: Callable[[Input], str]) -> bytes:
     totals = [*figures(report), f"{report.executions:,} executions in {report.seconds:.1f} s"]
     parts = [_HEAD, "<ul>", *(f"<li>{_text(total)}</li>" for total in totals), "</ul>"]
     parts += [_curve(report), f"<h2>Findings ({len(report.findings)})</h2>"]
@@ -65,22 +64,22 @@ def to_html(report: Report, coverage: Coverage, entries: Mapping[str, Entry]) ->
         count = f"{len(coverage.probes.intersection(branches))}/{len(branches)} branches"
         parts.append(f"<details{' open' * (len(by_file) <= _OPEN_FILES)}>")
         parts.append(f"<summary>{_text(short_path(path))}: {count}</summary>")
-        parts += [*_listing(path, branches, coverage, entries), "</details>"]
+        parts += [*_listing(path, branches, coverage, render), "</details>"]
     return "\n".join(parts).encode()
 
 
 def _listing(
-    path: str, branches: list[int], coverage: Coverage, entries: Mapping[str, Entry]
+    path: str, branches: list[int], coverage: Coverage, render: Callable[[Input], str]
 ) -> Iterator[str]:
     by_line = defaultdict(list)
     for branch in branches:
         by_line[coverage.atlas.site(branch).line].append(branch)
-    for number, code in enumerate(linecache.getlines(path), 1):
+    for number, code in enumerate(source_lines(path), 1):
         line = f"<b>{number}</b>{_text(code.rstrip().expandtabs())}"
         notes, here = [], by_line.get(number, [])
         for branch in here:
             if input := coverage.first_inputs.get(branch):
-                call = entries[input[0]].render(input)[:_MAX_CALL]
+                call = render(input)[:_MAX_CALL]
                 notes.append(f"# {coverage.atlas.site(branch).kind}\n{call}")
             elif coverage.is_frontier(branch):
                 notes.append(f"# {describe(coverage, branch)}")

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import hashlib
 import os
 import re
 import sys
@@ -13,13 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gexplore.engine.results import Finding
-from gexplore.errors import UsageError
 from gexplore.inputs.entry import Entry, snake_case
 from gexplore.inputs.expressions import fill, is_expression, is_name, render
 from gexplore.inputs.values import OMITTED, Input, Value
+from gexplore.reports.seal import sealed
 from gexplore.worker.protocol import Behaviour
 
-_SEAL = "# Written by gexplore, which replaces this file only while it is unedited: {}\n"
 _FIXTURE = """\
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
@@ -37,20 +35,6 @@ class Case:
     finding: Finding | None = None
 
 
-def check_replaceable(path: Path) -> None:
-    if path.is_file() and (content := path.read_bytes().replace(b"\r\n", b"\n")):
-        seal, _, body = content.partition(b"\n")
-        if seal + b"\n" != _sealed(body):
-            raise UsageError(
-                f"{path} was written or edited by hand, so it is left alone. "
-                "Move it, or give --emit-tests another name."
-            )
-
-
-def _sealed(body: bytes) -> bytes:
-    return _SEAL.format(hashlib.sha256(body).hexdigest()[:12]).encode()
-
-
 def to_pytest(
     cases: Sequence[Case], entries: Mapping[str, Entry], path: Path, import_paths: Sequence[str]
 ) -> bytes:
@@ -59,7 +43,7 @@ def to_pytest(
     tests = [writer.test(case, entries[case.input[0]]) for case in cases]
     folders = [os.path.relpath(folder, path.resolve().parent) for folder in import_paths]
     body = "\n\n".join([writer.imports(folders), _FIXTURE, *tests]).encode()
-    return _sealed(body) + body
+    return sealed(body, "#")
 
 
 class _Writer:

@@ -1,23 +1,27 @@
-"""What the network is trained to do: follow demonstrations, then earn the coverage reward."""
+"""What the network is trained to do: learn from hindsight, then earn the coverage reward."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from gexplore.engine.exploration import Exploration
-from gexplore.policy.network import Decision, Network, Scores
-from gexplore.training.arena import is_covered
+from gexplore.environment import Environment
+from gexplore.policy.decoder import entropy
+from gexplore.policy.learned import LearnedPolicy
+from gexplore.policy.network import Decision, Episode, Network
 
 DISCOUNT = 0.9
 _VALUE_WEIGHT, _ENTROPY_WEIGHT = 1.0, 0.002
+_SPELLING_WEIGHT = 0.5
 
 
 @dataclass(slots=True)
 class Rollout:
     decisions: list[Decision] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
+    coverage: float = 0
 
     def returns(self) -> list[float]:
         rewards = self.rewards
@@ -27,40 +31,47 @@ class Rollout:
         ]
 
 
-def imitation_loss(network: Network, episodes: Sequence[Sequence[Decision]]) -> Tensor:
-    scores = network.score(episodes)
-    return -(scores.lead_log_prob + scores.spelling_log_prob).mean()
+def imitation_loss(network: Network, episodes: Sequence[Episode], landmarks: bool = True) -> Tensor:
+    """Point at each lead in proportion to its yield, and spell what search found."""
+    scores = network.score(episodes, landmarks)
+    decisions = [decision for episode in episodes for decision in episode]
+    targets, offsets = np.zeros((2, *scores.leads.shape), np.float32)
+    for row, decision in enumerate(decisions):
+        if decision.yields is not None and decision.stands_for is not None:
+            worth = decision.yields * decision.stands_for
+            targets[row, : len(worth)] = worth / worth.sum()
+            offsets[row, : len(worth)] = np.log(decision.stands_for)
+    log_probs = (scores.leads + torch.as_tensor(offsets)).log_softmax(-1).clamp(min=-100)
+    # Less the least that it can be, so that the figure does not depend on the menus' sizes.
+    wanted = torch.as_tensor(targets)
+    pointing = (torch.xlogy(wanted, wanted) - wanted * log_probs).sum()
+    lessons = sum(d.yields is not None or d.scene is not None for d in decisions)
+    return (pointing - _SPELLING_WEIGHT * scores.spelling_log_prob.sum()) / (lessons or 1)
 
 
-def play(
-    network: Network, worlds: Sequence[Exploration], steps: int, rng: torch.Generator
-) -> list[Rollout]:
-    """One sampled episode in each environment, all in step so that they share each forward pass."""
-    rollouts = [Rollout() for _ in worlds]
-    pasts: list[list[Tensor]] = [[] for _ in worlds]
-    for step in range(steps):
-        active = [index for index, world in enumerate(worlds) if not is_covered(world)]
-        if not active:
-            break
-        for world in worlds:
-            world.steps_left = steps - step
-        observations = [worlds[index].observe() for index in active]
-        decided = network.decide(observations, [pasts[index] for index in active], 1, 1.0, rng)
-        for index, (decision, actions) in zip(active, decided, strict=True):
-            rollouts[index].decisions.append(decision)
-            rollouts[index].rewards.append(worlds[index].step(actions))
-    return [rollout for rollout in rollouts if rollout.decisions]
+def play(network: Network, world: Environment, steps: int, seed: int) -> Rollout:
+    policy, rollout = LearnedPolicy(network, seed), Rollout()
+    while len(rollout.rewards) < steps and world.covered < 1:
+        world.steps_left = steps - len(rollout.rewards)
+        decision, action = policy.play(world.observe(), 1.0)
+        rollout.decisions.append(decision)
+        rollout.rewards.append(world.step([action]))
+    rollout.coverage = world.covered
+    return rollout
 
 
 def actor_critic_loss(network: Network, rollouts: Sequence[Rollout]) -> Tensor:
     """Each choice is judged against the value as it stood just before that choice was made."""
-    scores: Scores = network.score([rollout.decisions for rollout in rollouts])
-    returns = torch.tensor([value for rollout in rollouts for value in rollout.returns()])
+    scores = network.score([rollout.decisions for rollout in rollouts])
+    returns = torch.as_tensor([value for rollout in rollouts for value in rollout.returns()])
+    picks = torch.as_tensor([[d.lead] for rollout in rollouts for d in rollout.decisions])
+    log_probs = scores.leads.log_softmax(-1)
     before, after = returns - scores.value_before, returns - scores.value_after
-    actor = -_standardised(before) * scores.lead_log_prob
+    actor = -_standardised(before) * log_probs.gather(1, picks)[:, 0]
     actor = actor - _standardised(after) * scores.spelling_log_prob
     critic = before.square() + after.square()
-    return (actor + _VALUE_WEIGHT * critic - _ENTROPY_WEIGHT * scores.entropy).mean()
+    spread = entropy(log_probs) + scores.spelling_entropy
+    return (actor + _VALUE_WEIGHT * critic - _ENTROPY_WEIGHT * spread).mean()
 
 
 def _standardised(advantages: Tensor) -> Tensor:

@@ -1,145 +1,140 @@
-"""Demonstrations: search tries actions for real, and the best is noted as the one to take."""
+"""Lessons from hindsight. The network plays, and what it might have done is tried on the side."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
 from typing import cast
 
-from gexplore.engine.draft import ActionDraft
-from gexplore.engine.exploration import Exploration
-from gexplore.engine.frontier import Tactic
-from gexplore.engine.leads import Lead
-from gexplore.engine.replay import Replay
-from gexplore.engine.tokens import CONSTANTS, FRESH, TOKEN_COUNT, Verb
-from gexplore.environment import Observation
-from gexplore.inputs.values import Input
-from gexplore.policy.network import HISTORY_STEPS, Decision, lead_features
-from gexplore.training.arena import is_covered
+import numpy as np
+from numpy.typing import NDArray
 
-_LEADS_SEARCHED = 3
-_NEARBY_HOPS = 4
-_DETOUR_BONUS = 0.6  # a branch that the parent does not take is the harder one to get later
-_EDIT_PENALTY = 0.01
+from gexplore.engine.leads import Action
+from gexplore.engine.menu.candidates import Candidate
+from gexplore.engine.situation import Situation
+from gexplore.environment import Menu, Observation
+from gexplore.inputs.values import size
+from gexplore.policy.learned import LearnedPolicy
+from gexplore.policy.network import Decision, Network
+from gexplore.training.search import best_edits, measure
 
-Choices = tuple[int, ...]
-
-
-def single_inputs(world: Exploration, steps: int) -> list[Decision]:
-    """An episode with one input to a step, each the best that a greedy search over edits finds."""
-    episode = []
-    for step in range(steps):
-        world.steps_left = steps - step
-        observation = world.observe()
-        leads = cast(list[Lead], observation.leads)
-        by_parent = {id(lead.parent): index for index, lead in reversed(list(enumerate(leads)))}
-        found = [(*_best_edits(leads[i]), i) for i in sorted(by_parent.values())[:_LEADS_SEARCHED]]
-        gain, choices, index = max(found, key=lambda result: result[0])
-        if gain <= 0:
-            break
-        episode.append(_take(world, observation, index, (*choices, Tactic.TRY)))
-        if is_covered(world):
-            break
-    return episode
+_BEST, _OTHERS = 20, 28  # leads that are tried on the side, at one step
+_TEMPERATURE, _BURST_TEMPERATURE = 0.3, 1.0
+_CONCAVITY = 0.75  # how many branches follow the first is partly luck
+_ROOMY = 16  # the size at which a find is worth half as much
+_PATIENCE = 30  # steps in a row at which nothing that was tried would have gained anything
+_HASTY_FROM = 60  # executions, after which steps are twice their usual size
 
 
-def campaign(world: Exploration, rng: Random) -> list[Decision]:
-    """A stretch of a campaign: the heuristic's choice, unless another suggestion gains more."""
-    world.seed([])
-    heuristic = world.heuristic()
-    for _ in range(int(rng.random() ** 2 * 60)):
-        world.step(heuristic.act(world.observe(), 2))
-    episode = []
-    for _ in range(HISTORY_STEPS):
-        observation = world.observe()
-        leads = cast(list[Lead], observation.leads)
-        tactic = leads[0].prospect.tactic
-        index, choices = 0, cast(Choices, (tactic,))
-        if tactic == Tactic.TRY:
-            options = [
-                (i, rank, s)
-                for i, lead in enumerate(leads[:2])
-                for rank, s in enumerate(lead.suggestions[:4])
-            ]
-            reached = _measure(world, [s.edit.apply(leads[i].parent.input) for i, _, s in options])
-            gains = [bool(probes - world.coverage.probes) for probes in reached]
-            index, rank, _ = options[gains.index(max(gains))]
-            choices = (TOKEN_COUNT + list(leads[index].staging.suggestions)[rank], tactic)
-        episode.append(_take(world, observation, index, choices))
-    return episode
+class Teacher:
+    """A policy that notes an episode's lessons as it goes."""
 
+    def __init__(self, network: Network, rng: Random, labelling: float, searching: float) -> None:
+        """The last two are the shares of steps at which to label the menu, and to search edits."""
+        self._policy, self._rng = LearnedPolicy(network, rng.getrandbits(32)), rng
+        self._labelling, self._searching = labelling, searching
+        self._episode: list[Decision] = []
+        self._reached: dict[Candidate, frozenset[int]] = {}
+        self._bursts: Situation | None = None
+        self._barren = 0
 
-def _take(world: Exploration, observation: Observation, index: int, choices: Choices) -> Decision:
-    lead = observation.leads[index]
-    offer, draft, spelling = lead_features(observation), lead.draft(), []
-    for choice in choices:
-        spelling.append((int(choice), draft.legal()))
-        draft.push(choice)
-    world.step([draft.action()])
-    return Decision(offer, index, lead.scene(), spelling)
+    def episode(self) -> list[Decision]:
+        """Up to its last lesson."""
+        self._label_bursts()
+        while self._episode and self._episode[-1].yields is None and not self._episode[-1].scene:
+            self._episode.pop()
+        return self._episode
 
-
-def _measure(world: Exploration, inputs: list[Input]) -> list[frozenset[int]]:
-    probes = Replay(world.pool, inputs).probes
-    return [probes.get(index, frozenset()) for index in range(len(inputs))]
-
-
-def _best_edits(lead: Lead) -> tuple[float, Choices]:
-    world, draft = lead.world, lead.draft()
-    (baseline,) = _measure(world, [lead.parent.input])
-
-    def worth(probes: Iterable[int]) -> float:
-        new = [probe for probe in probes if probe not in world.coverage.probes]
-        return sum(1 + _DETOUR_BONUS * (probe not in baseline) for probe in new)
-
-    best, taken = worth(baseline) if Tactic.TRY in draft.legal() else 0, cast(Choices, ())
-    candidates = list(_candidate_edits(lead))
-    while True:
-        openings = set(draft.legal())
-        trials: dict[str, tuple[Choices, ActionDraft]] = {}
-        for choices in candidates:
-            if choices[0] in openings and (trial := _extended(draft, choices)):
-                trials.setdefault(repr(trial.action().input), (choices, trial))
-        reached = _measure(world, [trial.action().input for _, trial in trials.values()])
-        scores = [
-            worth(probes) - _EDIT_PENALTY * len(c)
-            for (c, _), probes in zip(trials.values(), reached, strict=True)
-        ]
-        if not scores or max(scores) <= best:
-            return best, taken
-        winner = scores.index(max(scores))
-        choices, draft = list(trials.values())[winner]
-        best, taken = worth(reached[winner]), taken + choices
-
-
-def _extended(draft: ActionDraft, choices: Choices) -> ActionDraft | None:
-    trial = draft.copy()
-    for position, choice in enumerate(choices):
-        if position and not trial.allows(choice):
-            return None
-        trial.push(choice)
-    return trial
-
-
-def _candidate_edits(lead: Lead) -> Iterator[Choices]:
-    """Every suggestion, and each slot with the operands near it in the graph, nearest first."""
-    staging = lead.staging
-    yield from ((TOKEN_COUNT + node,) for node in staging.suggestions)
-    neighbours: dict[int, list[int]] = {}
-    for source, destination, _ in staging.scene.edges.tolist():
-        neighbours.setdefault(source, []).append(destination)
-        neighbours.setdefault(destination, []).append(source)
-    for node, slot in staging.slots.items():
-        near, ring = {node: None}, [node]
-        for _ in range(_NEARBY_HOPS):
-            ring = list(
-                dict.fromkeys(
-                    n for inner in ring for n in neighbours.get(inner, ()) if n not in near
-                )
+    def act(self, observation: Observation, count: int) -> list[Action]:
+        self._label_bursts()
+        situation = cast(Situation, observation)
+        world, menu = situation.world, situation.menu
+        is_bursts = world.pace.offers_bursts
+        order = self._policy.ranked(menu, _BURST_TEMPERATURE if is_bursts else _TEMPERATURE)
+        unspelt = [i for i in order.tolist() if not situation.candidates[i].is_complete]
+        shown = self._search(situation, unspelt) if self._rng.random() < self._searching else None
+        first = shown[0] if shown else int(order[0])
+        decision = Decision(_sample(menu, [first]), 0)
+        if is_bursts:
+            self._bursts = situation
+        elif self._rng.random() < self._labelling:
+            decision = self._labelled(situation, order, first) or decision
+        self._episode.append(decision)
+        if self._barren > _PATIENCE and not world.pace.is_timed:
+            world.executions_left = 0
+        if not shown:
+            return self._policy.take(
+                situation, order, count * (1 + (world.executions > _HASTY_FROM))
             )
-            near |= dict.fromkeys(ring)
-        operands = [TOKEN_COUNT + n for n in near if n in staging.literals or n in staging.slots][
-            1:9
-        ]
-        yield from ((TOKEN_COUNT + node, operand, verb) for operand in operands for verb in Verb)
-        fitting = [token for token, value in CONSTANTS.items() if slot.allowed.holds(value)]
-        yield from ((TOKEN_COUNT + node, token, Verb.SET) for token in (*fitting, FRESH))
-        yield (TOKEN_COUNT + node, min(CONSTANTS), Verb.RESIZE)
+        draft, decision.scene = situation.lead(first).draft(), situation.lead(first).scene()
+        for choice in shown[1]:
+            decision.spelling.append((int(choice), [int(legal) for legal in draft.legal()]))
+            draft.push(choice)
+        self._policy.remember(first, self._policy.encode(decision.scene))
+        situation.shortlist(order.tolist())
+        return [draft.action()]
+
+    def _search(
+        self, situation: Situation, unspelt: list[int]
+    ) -> tuple[int, tuple[int, ...]] | None:
+        for index in unspelt[:1]:
+            worth, choices = best_edits(situation.candidates[index].lead)
+            if worth > 0:
+                return index, choices
+        return None
+
+    def _labelled(
+        self, situation: Situation, order: NDArray[np.intp], first: int
+    ) -> Decision | None:
+        world, candidates = situation.world, situation.candidates
+        ranked = [i for i in order.tolist() if i != first and candidates[i].is_complete]
+        others = self._rng.sample(ranked[_BEST:], min(_OTHERS, len(ranked[_BEST:])))
+        rows = [first, *ranked[:_BEST]]
+        if self._rng.random() < 0.5:
+            unspelt = [i for i, c in enumerate(candidates) if not c.is_complete and i != first]
+            rows += self._rng.sample(unspelt, min(len(unspelt), 1))
+        weights = [1.0] * len(rows) + [len(ranked[_BEST:]) / (len(others) or 1)] * len(others)
+        rows += others
+        unknown = [row for row in rows if candidates[row] not in self._reached]
+        reached = measure(world, [self._action(situation, row).input for row in unknown])
+        self._reached.update(zip((candidates[row] for row in unknown), reached, strict=True))
+        gains = [len(self._reached[candidates[row]] - world.coverage.probes) for row in rows]
+        self._barren = 0 if any(gains) else self._barren + 1
+        # A find becomes a parent, and most edits of a bloated one fall where nothing reads them.
+        bloat = [1 + world.mutation * size(candidates[row].input) / _ROOMY for row in rows]
+        return _lesson(situation.menu, rows, np.divide(gains, bloat).tolist(), weights)
+
+    def _action(self, situation: Situation, row: int) -> Action:
+        """An unspelt lead is worth what the decoder makes of it today."""
+        lead = situation.lead(row)
+        draft = lead.draft()
+        if not lead.is_complete:
+            (draft,) = self._policy.best_drafts(row, self._policy.encode(lead.scene()), draft, 1)
+        action: Action = draft.action()
+        return action
+
+    def _label_bursts(self) -> None:
+        """Bursts are too dear to try on the side, so only those that were run are labelled."""
+        if self._bursts:
+            run = {i: c.outcome for i, c in enumerate(self._bursts.candidates) if c.outcome}
+            gains = [min(outcome.gain, 2) // 1 for outcome in run.values()]
+            lesson = _lesson(self._bursts.menu, list(run), gains, [1.0] * len(run))
+            self._episode[-1], self._bursts = lesson or self._episode[-1], None
+
+
+def _lesson(
+    menu: Menu, rows: list[int], gains: Sequence[float], weights: list[float]
+) -> Decision | None:
+    if min(gains, default=0) == max(gains, default=0):
+        return None
+    yields = np.array(gains, np.float32) ** _CONCAVITY
+    return Decision(_sample(menu, rows), 0, yields=yields, stands_for=np.array(weights, np.float32))
+
+
+def _sample(menu: Menu, rows: list[int]) -> Menu:
+    return replace(
+        menu,
+        features=menu.features[rows].astype(np.float16),
+        categories=menu.categories[rows].astype(np.int16),
+        places=menu.places[rows],
+        groups=menu.groups[:0].copy(),
+    )

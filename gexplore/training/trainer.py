@@ -1,11 +1,13 @@
 """The training loop. Its state is saved after every round, so a kill costs one round at most."""
 
+import contextlib
+import gc
+import json
 import math
 import os
 import time
-from collections import deque
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -13,195 +15,188 @@ from typing import Any
 
 import torch
 
-from gexplore.engine.files import prepare_file, write_atomically, write_output
-from gexplore.engine.scene import SCHEMA
+from gexplore.engine.files import prepare_file, prepare_folder, write_atomically, write_output
 from gexplore.errors import UsageError
-from gexplore.policy.checkpoint import encode_checkpoint, read_checkpoint
-from gexplore.policy.learned import restore_network, untrained_network
-from gexplore.policy.network import Decision
-from gexplore.training import teacher
-from gexplore.training.arena import arena
+from gexplore.policy.checkpoint import encode_checkpoint, read_checkpoint, shipped_path
+from gexplore.policy.learned import one_thread, restore_network, untrained_network
+from gexplore.policy.network import Network
+from gexplore.training import curves
+from gexplore.training.course import Course, Programs
+from gexplore.training.memory import Memory
 from gexplore.training.objectives import actor_critic_loss, imitation_loss, play
-from gexplore.training.parsers import parser_function
-from gexplore.training.programs import branching_function
+from gexplore.training.pretraining import pretrain
+from gexplore.training.recipe import Recipe, Round, usual_recipe
+from gexplore.training.sources import sources_of
+from gexplore.training.world_course import WorldCourse
+from gexplore.worlds.world import find_world
 
-_EPISODE_STEPS = (5, 5, 5, 3, 8)
-_BATCH_EPISODES = 8
+StrPath = str | os.PathLike[str]
 _CRITIC_RATE = 2e-3
-_CRITIC_HEAD_START = 10  # rounds, over which the actor's rate rises from nothing
-_REMEMBERED_EPISODES = 6000
-_REHEARSAL_WEIGHT = 0.3  # of imitation during reinforcement, which never plays a campaign
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    imitation: int = 160  # rounds
-    reinforcement: int = 120
-    programs: int = 48  # new ones in each round
-    seed: int = 0
-    passes: int = 4  # how often a demonstration is learnt from, on average
-    imitation_rate: float = 2e-3
-    reinforcement_rate: float = 1.5e-4
-
-
-@dataclass(frozen=True, slots=True)
-class Round:
-    number: int
-    total: int
-    phase: str
-    loss: float
-    coverage: float  # of the round's programs: by search, or by the network once it plays
-    decisions_per_second: float
+_ROLLOUTS = 16  # in one update
+_WITH_LANDMARKS = 0.5  # of the updates: they are dear, and some code has no graph
+_REVIEW_LENGTH = 6
 
 
 def train(
-    out: str | os.PathLike[str],
-    recipe: Recipe = Recipe(),
+    out: StrPath,
+    recipe: Recipe | None = None,
     on_round: Callable[[Round], None] = lambda round: None,
+    *,
+    sources: Sequence[StrPath] = (),
+    init: StrPath | None = None,
+    keep_lessons: bool = False,
+    world: str | None = None,
+    exclude: StrPath | None = None,
 ) -> None:
     """Write a checkpoint to `out`. After an interruption, go on from the last finished round."""
-    path = Path(out)
+    path, names = Path(out), [os.fspath(source) for source in sources]
+    recipe = recipe or usual_recipe(bool(init), world)
     prepare_file(path)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # the batches are small, and the worker needs a core
-    try:
-        trainer = _Trainer(recipe, path.with_name(f"{path.name}.resume"))
-        while trainer.finished < recipe.imitation + recipe.reinforcement:
-            on_round(trainer.next_round())
-    finally:
-        torch.set_num_threads(threads)
-    write_output(path, trainer.encode({}))
-    trainer.state_path.unlink(missing_ok=True)
+    start = init and read_checkpoint(
+        shipped_path(world or "default") if init == "default" else Path(init)
+    )
+    if (names and world) or (exclude and not world):
+        raise UsageError("A SOURCE is for programs, and --exclude for a --world.")
+    course = (
+        _of_world(world, exclude) if world else Programs(sources_of(names, "train"), recipe.seed)
+    )
+    with one_thread(), torch.random.fork_rng(devices=[]), _best_device():
+        network = untrained_network(course.schema, recipe.seed)
+        network = restore_network(start, course.schema) if start else network
+        plan = {"recipe": asdict(recipe), "sources": names, "init": init and os.fspath(init)}
+        trainer = Trainer(network, course, plan, path.with_name(f"{path.name}.resume"))
+        while len(trainer.rounds) < len(recipe.rounds()):
+            round = trainer.next_round()
+            lines = "".join(f"{json.dumps(each)}\n" for each in trainer.rounds)
+            write_output(path.with_suffix(".metrics.jsonl"), lines.encode())
+            write_output(path.with_suffix(".curves.svg"), curves.to_svg(trainer.rounds))
+            on_round(round)
+    write_output(path, trainer.encode({}, trainer.rounds[-1:]))
+    trainer.clear(keep_lessons)
 
 
-class _Trainer:
-    def __init__(self, recipe: Recipe, state_path: Path) -> None:
-        self.recipe, self.state_path = recipe, state_path
-        self.finished = self._decisions = 0
-        self._demonstrations: deque[list[Decision]] = deque(maxlen=_REMEMBERED_EPISODES)
-        saved = read_checkpoint(state_path) if state_path.exists() else None
-        if saved and saved.description["training"]["recipe"] != asdict(recipe):
+def _of_world(name: str, exclude: StrPath | None) -> Course:
+    world = find_world(name)
+    makers = world.read(Path(exclude)) if exclude and world.read else []
+    return WorldCourse(world, {make(Random(0)).name for make in makers} - {""})
+
+
+def _best_device() -> contextlib.AbstractContextManager[Any]:
+    return torch.device("cuda") if torch.cuda.is_available() else contextlib.nullcontext()
+
+
+class Trainer:
+    def __init__(
+        self, network: Network, course: Course, plan: dict[str, Any], folder: Path
+    ) -> None:
+        """If the folder holds an unfinished training, its network replaces the one given."""
+        self._course, self._plan, self._recipe = course, plan, Recipe(**plan["recipe"])
+        self._state = folder / "state.safetensors"
+        prepare_folder(folder)
+        saved = read_checkpoint(self._state) if self._state.exists() else None
+        if saved and saved.description["training"]["plan"] != plan:
             raise UsageError(
-                f"{state_path} holds an unfinished training with other options. "
-                "Repeat those options, delete that file, or choose another --out."
+                f"{folder} holds an unfinished training with other options. "
+                "Repeat those options, delete that folder, or choose another --out."
             )
-        self._network = (
-            restore_network(saved, SCHEMA) if saved else untrained_network(SCHEMA, recipe.seed)
+        self.rounds: list[dict[str, Any]] = saved.description["training"]["rounds"] if saved else []
+        self._examples = self.rounds[-1]["examples"] if self.rounds else 0
+        self.network = restore_network(saved, course.schema) if saved else network
+        self.memory = Memory(folder, len(self.rounds))
+        named = dict(self.network.named_parameters())
+        actor = [parameter for name, parameter in named.items() if not name.startswith("value.")]
+        critic: dict[str, Any] = {"params": self.network.value.parameters(), "lr": _CRITIC_RATE}
+        self.optimiser = torch.optim.AdamW(
+            [{"params": actor}, critic], betas=(0.9, 0.99), weight_decay=0.05, fused=True
         )
-        named = list(self._network.named_parameters())
-        actor = [parameter for name, parameter in named if not name.startswith("value.")]
-        critic: dict[str, Any] = {"params": self._network.value.parameters(), "lr": _CRITIC_RATE}
-        self._optimiser = torch.optim.AdamW(
-            [{"params": actor}, critic], betas=(0.9, 0.99), foreach=True
-        )
-        if saved:
-            self.finished, self._decisions = (
-                saved.description["training"][k] for k in ("rounds", "decisions")
-            )
-            parameters = dict(self._network.named_parameters())
-            for key, array in saved.arrays.items():
-                name, _, moment = key.partition("/")
-                if moment:
-                    self._optimiser.state[parameters[name]][moment] = torch.tensor(array)
+        for key, array in saved.arrays.items() if saved else ():
+            name, _, moment = key.partition("/")
+            if moment:
+                self.optimiser.state[named[name]][moment] = torch.tensor(array)
 
     def next_round(self) -> Round:
-        recipe, began, before = self.recipe, time.monotonic(), self._decisions
-        label = f"train-{recipe.seed}-{self.finished}"  # evaluation's seeds start otherwise
-        rng, seeds = Random(label), [f"{label}-{index}" for index in range(recipe.programs)]
-        imitating = self.finished < recipe.imitation
-        if imitating:
-            warm_up = min(1, (self.finished + 1) / 3)
-            rate = recipe.imitation_rate * warm_up * _cosine(self.finished / recipe.imitation)
+        recipe, began, number = self._recipe, time.monotonic(), len(self.rounds)
+        phase, progress = recipe.rounds()[number]
+        rng = Random(f"train-{recipe.seed}-{number}")
+        torch.manual_seed(rng.getrandbits(63))
+        self.optimiser.param_groups[0]["lr"] = self._rate(phase, progress, number)
+        coverages: list[float] = []
+        if phase == "pretraining":
+            batches = (self._course.graphs(rng) for _ in range(recipe.pretraining))
+            losses = [pretrain(self.network.encoder, batches)]
+        elif phase == "reinforcement":
+            losses, coverages = self._reinforce(rng)
+        elif phase == "review":
+            losses = self._imitate(_REVIEW_LENGTH * recipe.updates, rng)
         else:
-            done = self.finished - recipe.imitation
-            warm_up = min(1, (done + 1) / _CRITIC_HEAD_START) ** 2
-            rate = recipe.reinforcement_rate * warm_up * _cosine(done / recipe.reinforcement)
-        self._optimiser.param_groups[0]["lr"] = rate
-        losses, coverage = (self._imitate if imitating else self._reinforce)(seeds, rng)
-        self.finished += 1
-        write_atomically(self.state_path, self.encode(self._moments()))
-        speed = (self._decisions - before) / (time.monotonic() - began)
-        phase = "imitation" if imitating else "reinforcement"
-        return Round(
-            self.finished,
-            recipe.imitation + recipe.reinforcement,
-            phase,
-            fmean(losses),
-            coverage,
-            speed,
-        )
+            lessons = list(self._course.lessons(self.network, number, recipe.programs, rng))
+            self.memory.add(number, [lesson.episode for lesson in lessons])
+            coverages = [lesson.coverage for lesson in lessons]
+            gc.collect()
+            gc.freeze()  # the lessons are many, and never garbage
+            losses = self._imitate(recipe.updates, rng)
+        seconds = time.monotonic() - began + sum(each["seconds"] for each in self.rounds[-1:])
+        figures = (fmean(losses or [0]), fmean(coverages) if coverages else None, self._examples)
+        finished = Round(number + 1, len(recipe.rounds()), phase, *figures, round(seconds, 1))
+        self.rounds.append(asdict(finished))
+        write_atomically(self._state, self.encode(self._moments(), self.rounds))
+        return finished
 
-    def _imitate(self, seeds: list[str], rng: Random) -> tuple[list[float], float]:
-        with arena(branching_function, seeds, mutation=False) as worlds:
-            episodes = [
-                teacher.single_inputs(world, rng.choice(_EPISODE_STEPS)) for world in worlds
-            ]
-            coverage = fmean(world.coverage.covered / world.coverage.total for world in worlds)
-        self._demonstrations += filter(None, episodes)
-        self._demonstrate_campaigns(seeds, rng)
-        batches = math.ceil(self.recipe.passes * len(seeds) / _BATCH_EPISODES)
-        return [self._update(self._rehearsal(rng)) for _ in range(batches)], coverage
+    def _rate(self, phase: str, progress: float, number: int) -> float:
+        if phase == "reinforcement":  # the critic gets a head start
+            return self._recipe.reinforcement_rate * min(4 * progress + 0.1, 1) * _cosine(progress)
+        falling = _cosine(progress) if phase == "review" else min(1, (number + 1) / 4)
+        return self._recipe.imitation_rate * falling
 
-    def _demonstrate_campaigns(self, seeds: list[str], rng: Random) -> None:
-        for generate, share in ((parser_function, 4), (branching_function, 24)):
-            with arena(generate, seeds[::share], mutation=True) as worlds:
-                self._demonstrations += [teacher.campaign(world, rng) for world in worlds]
-
-    def _reinforce(self, seeds: list[str], rng: Random) -> tuple[list[float], float]:
-        if len(self._demonstrations) < 20 * len(seeds):  # they are not saved with the state
-            self._demonstrate_campaigns(seeds, rng)
-        sampler = torch.Generator().manual_seed(rng.getrandbits(63))
-        with arena(branching_function, seeds, mutation=False) as worlds:
-            rollouts = play(self._network, worlds, rng.choice(_EPISODE_STEPS), sampler)
-            coverage = fmean(world.coverage.covered / world.coverage.total for world in worlds)
-        losses = []
-        for first in range(0, len(rollouts), 2 * _BATCH_EPISODES):
-            batch = rollouts[first : first + 2 * _BATCH_EPISODES]
-            self._decisions += sum(len(rollout.decisions) for rollout in batch)
-            losses.append(
-                self._update(
-                    actor_critic_loss(self._network, batch)
-                    + _REHEARSAL_WEIGHT * self._rehearsal(rng)
-                )
-            )
-        return losses, coverage
+    def _imitate(self, updates: int, rng: Random) -> list[float]:
+        return [self._update(self._rehearsal(rng)) for _ in range(updates * bool(self.memory))]
 
     def _rehearsal(self, rng: Random) -> torch.Tensor:
-        episodes = rng.choices(self._demonstrations, k=_BATCH_EPISODES)
-        self._decisions += sum(map(len, episodes))
-        return imitation_loss(self._network, episodes)
+        episodes = self.memory.batch(rng)
+        self._examples += sum(d.yields is not None or bool(d.scene) for e in episodes for d in e)
+        return imitation_loss(self.network.train(), episodes, rng.random() < _WITH_LANDMARKS)
+
+    def _reinforce(self, rng: Random) -> tuple[list[float], list[float]]:
+        games = self._course.games(self._recipe.programs, rng)
+        played = (play(self.network, world, steps, rng.getrandbits(32)) for world, steps in games)
+        rollouts, losses = [rollout for rollout in played if rollout.decisions], []
+        rng.shuffle(rollouts)
+        for first in range(0, len(rollouts), _ROLLOUTS):
+            batch = rollouts[first : first + _ROLLOUTS]
+            self._examples += sum(len(rollout.decisions) for rollout in batch)
+            loss = actor_critic_loss(self.network.eval(), batch)
+            # Rewards come from short episodes, so the rest would be forgotten.
+            losses.append(self._update(loss + self._rehearsal(rng) if self.memory else loss))
+        return losses, [rollout.coverage for rollout in rollouts]
 
     def _update(self, loss: torch.Tensor) -> float:
-        self._optimiser.zero_grad()
+        self.optimiser.zero_grad()
         torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0)
-        self._optimiser.step()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        self.optimiser.step()
         return loss.item()
 
     def _moments(self) -> dict[str, torch.Tensor]:
-        state = self._optimiser.state
-        named = self._network.named_parameters()
-        return {
-            f"{name}/{key}": value
-            for name, parameter in named
-            for key, value in state[parameter].items()
-        }
+        state, named = self.optimiser.state, self.network.named_parameters()
+        return {f"{name}/{k}": v for name, parameter in named for k, v in state[parameter].items()}
 
-    def encode(self, extra: dict[str, torch.Tensor]) -> bytes:
+    def encode(self, extra: dict[str, torch.Tensor], rounds: list[dict[str, Any]]) -> bytes:
         description: dict[str, Any] = {
-            "schema": asdict(SCHEMA),
-            "architecture": asdict(self._network.architecture),
-            "training": {
-                "recipe": asdict(self.recipe),
-                "rounds": self.finished,
-                "decisions": self._decisions,
-            },
+            "schema": asdict(self.network.schema),
+            "architecture": asdict(self.network.architecture),
+            "training": {"plan": self._plan, "rounds": rounds},
         }
-        tensors = {**self._network.state_dict(), **extra}
-        return encode_checkpoint(
-            {key: tensor.numpy() for key, tensor in tensors.items()}, description
-        )
+        tensors = {**self.network.state_dict(), **extra}
+        return encode_checkpoint({k: v.numpy(force=True) for k, v in tensors.items()}, description)
+
+    def clear(self, keep_lessons: bool) -> None:
+        gc.unfreeze()
+        self._state.unlink(missing_ok=True)
+        for path in () if keep_lessons else self._state.parent.glob("lessons-*.pickle"):
+            path.unlink()
+        with contextlib.suppress(OSError):
+            self._state.parent.rmdir()
 
 
 def _cosine(progress: float) -> float:
-    return 0.05 + 0.95 * (1 + math.cos(math.pi * progress)) / 2
+    return 0.03 + 0.97 * (1 + math.cos(math.pi * progress)) / 2

@@ -19,6 +19,18 @@ Knob = Callable[[Input, float], Input | None]  # turned by an amount; None if it
 
 _MAX_CHARACTER_KNOBS = 24
 _MAX_REPAIRERS = 4
+_CLOSER = 8  # a kind of feature, beside those of `search`
+_FAR = 72  # bits
+
+
+def closeness(gaps: Gaps) -> set[int]:
+    """As features. Being this close counts as having been at every greater distance too."""
+    marks: set[int] = set()
+    for site, gap in gaps.items():
+        bits = min(int(abs(gap)).bit_length(), _FAR)
+        nearest = bits if bits < 8 else 7 + bits // 8
+        marks.update(hash((site, far)) << 4 | _CLOSER for far in range(nearest, 7 + _FAR // 8))
+    return marks
 
 
 def descend(

@@ -14,14 +14,17 @@ import resource
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 
 from gexplore.errors import TargetError
 from gexplore.worker import landlock
+from gexplore.worker.c.target import CTarget
 from gexplore.worker.containment import Containment, lower_limit
 from gexplore.worker.protocol import DUMP_STACK, JOB, NUDGE, Channel, Job, Journal, Setup
 from gexplore.worker.python.importer import code_folders
-from gexplore.worker.python.target import Target
+from gexplore.worker.python.target import PythonTarget
 from gexplore.worker.search import Search
+from gexplore.worker.target import Target
 
 
 def main(incoming: int, outgoing: int, journal: int) -> None:
@@ -39,6 +42,8 @@ def main(incoming: int, outgoing: int, journal: int) -> None:
         channel.send("refused", str(error))
     except (EOFError, BrokenPipeError):
         pass  # the coordinator has gone
+    except MemoryError:
+        pass  # the target has kept all that we may have, so another worker must take over
     except BaseException:
         channel.send("fault", traceback.format_exc())
     os._exit(0)  # the target's exit handlers and threads must not hold us up
@@ -54,12 +59,16 @@ def _serve(channel: Channel, journal: Journal) -> None:
             reported.add((action, subject))
             channel.send("blocked", action, subject)
 
-    containment = Containment(setup, code_folders(setup), report_blocked)
-    channel.send("contained", containment.enforce())
-    _limit_memory(4 * setup.memory_bytes)  # imports get more room than calls do
-    target = Target(setup, channel, journal, containment)
+    target: Target
+    if setup.build:
+        target = _load_c(setup, channel, journal, report_blocked)
+    else:
+        containment = Containment(setup, code_folders(setup), report_blocked)
+        channel.send("contained", containment.enforce())
+        _limit_memory(4 * setup.memory_bytes)  # imports get more room than calls do
+        target = PythonTarget(setup, channel, journal, containment)
+        _limit_memory(setup.memory_bytes)
     search = Search(target, channel, setup)
-    _limit_memory(setup.memory_bytes)
     signal.signal(NUDGE, target.on_nudge)
     gc.freeze()  # collections need not look at what was imported ever again
     gc.set_threshold(5000)
@@ -73,6 +82,16 @@ def _serve(channel: Channel, journal: Journal) -> None:
             journal.counters[JOB] = index
             costs.append(search.perform(index, Job(*job)))
         channel.send("done", costs)
+
+
+def _load_c(
+    setup: Setup, channel: Channel, journal: Journal, report: Callable[[str, str], None]
+) -> Target:
+    """This process has to start the target. The runtime takes that right from the target itself."""
+    containment = Containment(setup._replace(allow_subprocess=True), code_folders(setup), report)
+    protection = containment.enforce().removesuffix("audit hooks")
+    channel.send("contained", f"{protection}seccomp")
+    return CTarget(setup, channel, journal, has_landlock=bool(protection))
 
 
 def _out_of_the_way(descriptor: int) -> int:

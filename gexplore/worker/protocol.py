@@ -4,6 +4,7 @@ Messages are marshalled plain values. Pickle would let a target run code in the 
 A worker speaks when it has found something and when a batch is done, never once per execution.
 """
 
+import hashlib
 import marshal
 import math
 import mmap
@@ -19,8 +20,10 @@ NUDGE = signal.SIGURG  # ignored by default, so harmless if the target resets ou
 DUMP_STACK = signal.SIGUSR2
 
 # What a job does with its input. MEASURE reports how it ran, and leaves the search as it was.
-# OBSERVE says what it returned too, and ARCS asks what coverage.py has seen.
-RUN, MUTATE, DESCEND, MEASURE, OBSERVE, ARCS = range(6)
+# OBSERVE says what it returned too, and ARCS asks what coverage.py has seen. ATTEMPT is a RUN that
+# answers even if nothing is new, PROPOSE answers with mutants that it has not run, and FORGET
+# starts the search afresh.
+RUN, MUTATE, DESCEND, MEASURE, OBSERVE, ARCS, ATTEMPT, PROPOSE, FORGET = range(9)
 # Watch levels: each sees more than the one before, and costs more.
 NEW_BRANCHES, COUNTS, OPERANDS = range(3)
 # The journal's counters.
@@ -53,6 +56,8 @@ class Setup(NamedTuple):
     factories: tuple[tuple[str, str], ...]
     coverage_home: str  # if not empty, where coverage.py is: it measures, and there are no probes
     coverage_files: tuple[str, ...]
+    build: str  # the folder of a compiled target; empty for Python
+    allow_uncontained: bool
 
 
 def is_target_name(name: str) -> bool:
@@ -131,12 +136,21 @@ class Site(NamedTuple):
     detail: Any  # a function's name, a condition's columns, or how to read the operands
 
 
-BRANCH_KINDS = frozenset({"true", "false", "loop", "exhausted", "case", "except", "operand"})
+# A "jump" is one way out of a test in compiled code, where true and false cannot be told apart.
+BRANCH_KINDS = frozenset(
+    {"true", "false", "loop", "exhausted", "case", "except", "operand", "jump"}
+)
 PROBE_KINDS = BRANCH_KINDS | {"entry"}
 HAZARD_KINDS = frozenset({"divide", "subscript"})  # operations that fail on some operands
 
 
 INDEX_BITS = 20  # a file has fewer sites than 2 ** this
+
+
+def file_base(path: str) -> int:
+    """High bits tell files apart. Low ones are offset too, as sets hash an int by those."""
+    digest = int.from_bytes(hashlib.sha256(os.fsencode(path)).digest()[:7])
+    return (digest >> INDEX_BITS << INDEX_BITS + 1) + digest % (1 << INDEX_BITS)
 
 
 def file_key(site: int) -> int:

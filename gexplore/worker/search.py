@@ -18,13 +18,16 @@ from gexplore.inputs.values import Input, size
 from gexplore.worker.descent import descend
 from gexplore.worker.protocol import (
     ARCS,
+    ATTEMPT,
     COUNTS,
     DESCEND,
+    FORGET,
     MEASURE,
     MISUSE,
     NEW_BRANCHES,
     OBSERVE,
     OPERANDS,
+    PROPOSE,
     RUN,
     Channel,
     Execution,
@@ -32,13 +35,11 @@ from gexplore.worker.protocol import (
     Job,
     Setup,
 )
-from gexplore.worker.python.marks import Marks
-from gexplore.worker.python.observation import Observer
-from gexplore.worker.python.target import Target
+from gexplore.worker.target import Target
 
 CALL_COST = 20  # of a call that hits no probe, in probes
 MAX_TRIMS = 40
-_MAX_REMEMBERED_PATHS = 200_000
+_MAX_REMEMBERED_PATHS, _MAX_TOPICS = 200_000, 50_000
 # A feature is a probe's id times 16, plus one of these: how often it was hit, or that it failed.
 _BUCKETS = [0, 0, 1, 2, *[3] * 4, *[4] * 8, *[5] * 16]
 _MANY_HITS, _FAILED = 6, 7
@@ -52,15 +53,18 @@ class Search:
     def __init__(self, target: Target, channel: Channel, setup: Setup) -> None:
         self._target, self._channel = target, channel
         self._probes, self._tracer = target.probes, target.tracer
-        self._marks = Marks(target.tracer, target.probes.is_covered)
-        self._rng = Random()
-        self._mutator = Mutator(self._rng, setup.max_length)
-        self._mutator.learn(setup.dictionary)
-        self._dictionary = setup.dictionary
+        self._rng, self._dictionary, self._max_length = Random(), setup.dictionary, setup.max_length
+        self._job, self._index, self._left, self._until = Job(()), 0, 0, 0.0
+        self._forget()
+
+    def _forget(self) -> None:
+        self._target.forget()
+        self._learnt: set[tuple[object, ...]] = set()
+        self._mutator = Mutator(self._rng, self._max_length)
+        self._mutator.learn(self._dictionary)
         self._features: set[int] = set()
         self._paths: set[int] = set()
         self._failures: set[object] = set()
-        self._job, self._index, self._left, self._until = Job(()), 0, 0, 0.0
 
     def absorb(self, shared: list[tuple[Input, frozenset[int], bool]]) -> None:
         """Take in what other workers, or this one's predecessors, have found."""
@@ -77,14 +81,18 @@ class Search:
             if job.tactic == RUN:
                 self._probes.watch(job.watch)
                 self._consider(job.input, self._run(job.input), job.watch)
+            elif job.tactic == ATTEMPT:
+                self._attempt(job.input)
+            elif job.tactic == PROPOSE:
+                self._channel.send("answer", index, list(islice(self._mutants(job), self._left)))
+            elif job.tactic == FORGET:
+                self._forget()
             elif job.tactic == MEASURE:
                 self._measure(job.input)
             elif job.tactic == OBSERVE:
                 self._observe(job.input)
             elif job.tactic == ARCS:
-                self._channel.send(
-                    "answer", index, self._target.meter and self._target.meter.arcs()
-                )
+                self._channel.send("answer", index, self._target.standard_coverage())
             elif job.tactic == DESCEND:
                 self._descend(job)
             else:
@@ -92,6 +100,13 @@ class Search:
         except _Spent:
             pass
         return job.executions - self._left
+
+    def _attempt(self, input: Input) -> None:
+        self._probes.watch(OPERANDS)
+        failure = self._run(input)
+        path, returned = hash(frozenset(self._probes.log)), self._target.has_returned
+        self._channel.send("answer", self._index, (path, returned))
+        self._consider(input, failure, OPERANDS)
 
     def _measure(self, input: Input) -> None:
         self._probes.watch(COUNTS)
@@ -102,31 +117,33 @@ class Search:
     def _observe(self, input: Input) -> None:
         self._probes.watch(COUNTS)
         self._left -= 1
-        failure, behaviour = Observer(self._target).observe(input)
+        failure, behaviour = self._target.observe(input)
         if failure is not None:
             self._channel.send("failed", self._index, input, tuple(failure))
         self._report(input, set(self._probes.log), set(), failure is not None, traced=False)
         self._channel.send("answer", self._index, tuple(behaviour))
 
-    def _mutate(self, job: Job) -> None:
+    def _mutants(self, job: Job) -> Iterator[Input]:
         extra = self._rng.sample(self._dictionary, min(len(self._dictionary), 16))
         self._mutator.focus((*job.focus, *extra), job.swaps)
         self._mutator.limit_texts(size(job.input) + job.growth)
         self._mutator.largest_number = job.largest_number
+        return self._target.mutants(self._mutator, job.input)
+
+    def _mutate(self, job: Job) -> None:
         self._probes.watch(job.watch)
-        target = self._target
-        mutants = target.mutants(self._mutator, job.input)
+        target, mutants = self._target, self._mutants(job)
         while self._left > 0:
             before = target.runs
             input, failure = target.execute_until_news(
-                target.callers[job.input[0]], islice(mutants, self._left), self._until
+                job.input[0], islice(mutants, self._left), self._until
             )
             self._left -= target.runs - before
             if failure is not None:
                 self._note_failure(input, failure)
             if self._probes.log:
                 self._consider(input, failure, job.watch)
-            if perf_counter() > self._until:
+            if perf_counter() > self._until or (failure and failure.kind == "crash"):
                 return
 
     def _descend(self, job: Job) -> None:
@@ -153,9 +170,9 @@ class Search:
         return failure
 
     def _note_failure(self, input: Input, failure: Failure) -> None:
-        # Whether a call that was cut short is a hang is for the coordinator to say, each time.
+        # A call that was cut short is dear, and may only be slow, so the coordinator hears of each.
         key = (input[0], failure.signature)  # from another entry point it may be in less doubt
-        is_news = failure.kind == "hang" or key not in self._failures
+        is_news = failure.kind != "exception" or key not in self._failures
         if failure is not MISUSE and (is_news or self._job.tactic == MEASURE):
             self._failures.add(key)
             self._channel.send("failed", self._index, input, tuple(failure))
@@ -206,7 +223,7 @@ class Search:
             if hits > 1:
                 features.add(probe << 4 | (_BUCKETS[hits] if hits < 32 else _MANY_HITS))
         if watch == OPERANDS:
-            features |= self._marks.of_last_trace()
+            features |= self._target.marks()
         return features - self._features
 
     def _trimmed(self, input: Input, branches: set[int]) -> Input:
@@ -235,7 +252,7 @@ class Search:
     ) -> None:
         facts = self._tracer.facts(self._rng) if traced else []
         cost = CALL_COST + self._probes.hits()
-        returned = self._target.last_raise != self._target.runs
+        returned = self._target.has_returned
         execution = Execution(
             input,
             frozenset(probes),
@@ -249,7 +266,9 @@ class Search:
         if features:
             self._remember(input, execution.features, returned)
             for fact in facts:
-                if fact.relation != "length" and self._tracer.is_first(fact):
+                is_first = (topic := (fact.site, fact.wants)) not in self._learnt
+                if is_first and fact.relation != "length" and len(self._learnt) < _MAX_TOPICS:
+                    self._learnt.add(topic)
                     self._mutator.learn(fact.values())
 
     def _remember(self, input: Input, features: frozenset[int], returned: bool) -> None:

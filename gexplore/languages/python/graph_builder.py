@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gexplore.errors import TargetError
-from gexplore.graph.graph import Graph, Node
+from gexplore.graph.graph import MAX_SOURCES, Graph, Node
 from gexplore.graph.schema import EdgeType, NodeKind
 from gexplore.worker.protocol import BRANCH_KINDS
 from gexplore.worker.python.importer import deep_recursion
@@ -72,7 +72,6 @@ _OPERATORS = {
 }
 _SKIPPED_FIELDS = {"annotation", "returns", "type_params", "ctx", "op", "ops"}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_MAX_SOURCES = 4  # of one read of a variable, or callees of one call; it keeps the graph linear
 
 
 def build_graph(paths: Sequence[str], function: str = "") -> Graph:
@@ -99,7 +98,7 @@ def build_graph(paths: Sequence[str], function: str = "") -> Graph:
         callees = functions.get(name, [])
         local = [callee for callee in callees if graph.nodes[callee].file == graph.nodes[call].file]
         graph.links += [
-            (call, callee, EdgeType.CALL) for callee in (local or callees)[:_MAX_SOURCES]
+            (call, callee, EdgeType.CALL) for callee in (local or callees)[:MAX_SOURCES]
         ]
     return graph
 
@@ -178,7 +177,7 @@ class _FileBuilder:
         for read, name in reads:
             if name in definitions:
                 earlier = [source for source in definitions[name][-64:] if source < read]
-                for source in (earlier or definitions[name])[-_MAX_SOURCES:]:
+                for source in (earlier or definitions[name])[-MAX_SOURCES:]:
                     self._link(source, read, EdgeType.DATA_FLOW)
             elif self._scopes:
                 self._scopes[-1][1].append((read, name))

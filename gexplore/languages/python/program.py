@@ -11,25 +11,13 @@ from typing import TYPE_CHECKING
 
 from gexplore.configuration import read_configuration
 from gexplore.errors import TargetError, UsageError
-from gexplore.languages.python.targets import interpreter, project_root, resolve
+from gexplore.inputs.entry import Entry
+from gexplore.inputs.values import Input
+from gexplore.languages.launch import project_root, worker_command
+from gexplore.languages.python.targets import interpreter, resolve
 
 if TYPE_CHECKING:
     from gexplore.graph.graph import Graph
-
-_PACKAGE = Path(__file__).resolve().parents[2]
-# Loads gexplore by its path, so that nothing else from our environment is on the target's path.
-_BOOTSTRAP = """\
-import sys
-if sys.version_info < (3, 11):
-    sys.exit("gexplore needs Python 3.11 or later, and this is " + sys.version.split()[0])
-sys.path[:] = filter(None, sys.path)
-package = sys.modules["gexplore"] = type(sys)("gexplore")
-package.__path__ = [sys.argv[1]]
-from gexplore.worker.main import main
-for name in [name for name in sys.modules if name.partition(".")[0] == "gexplore"]:
-    del sys.modules[name]
-main(*map(int, sys.argv[2:]))
-"""
 
 
 class PythonProgram:
@@ -51,16 +39,14 @@ class PythonProgram:
                     f"{target.file} and {files[target.module]} are both the module "
                     f"`{target.module}`. Fuzz them in separate runs."
                 )
-        root = project_root(found[0])
+        root = project_root(found[0].import_path)
         self.project, self.configuration = str(root), read_configuration(root)
         self.targets = tuple((t.module, str(t.file or ""), t.function) for t in found)
         self.sources = tuple(map(_source, sources))
-        self.command = [
-            interpreter(None if python is None else os.fspath(python), root),
-            "-c",
-            _BOOTSTRAP,
-            str(_PACKAGE),
-        ]
+        self.command = worker_command(
+            interpreter(None if python is None else os.fspath(python), root)
+        )
+        self.build, self.notes = "", list[str]()
         inherited = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
         paths = [*(t.import_path for t in found), *map(os.path.abspath, inherited)]
         self.import_paths = tuple(dict.fromkeys(map(str, paths)))
@@ -103,6 +89,14 @@ class PythonProgram:
             with contextlib.suppress(TargetError):
                 self._graphs[path] = build_graph([path])
         return self._graphs[path]
+
+    def whole_graph(self) -> Graph:
+        from gexplore.languages.python.graph_builder import build_graph
+
+        return build_graph(self.files(), self.targets[0][2])
+
+    def render(self, entry: Entry, input: Input) -> str:
+        return entry.render(input)
 
 
 def _source(source: str) -> str:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gexplore.errors import TargetError, UsageError
+from gexplore.languages.launch import PROJECT_MARKERS
 from gexplore.worker.protocol import is_target_name
 
-_PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _NOT_SOURCE_FOLDERS = ("build", "docs", "dist", "node_modules", "site-packages", "venv")
 
 
@@ -46,7 +46,7 @@ def _file_target(file: Path, function: str) -> Target:
     # A namespace package has no __init__.py. It shows by lying under `src`, or by relative imports.
     dots = re.findall(rb"(?m)^from (\.+)", file.read_bytes()) if os.access(file, os.R_OK) else []
     nested = [at for at, parent in enumerate(file.parents) if parent.name == "src"][:1]
-    is_layout = nested and any((file.parents[nested[0] + 1] / m).exists() for m in _PROJECT_MARKERS)
+    is_layout = nested and any((file.parents[nested[0] + 1] / m).exists() for m in PROJECT_MARKERS)
     levels = max([0, *map(len, dots), *(nested if is_layout else ())])
     while folder.name and ((folder / "__init__.py").is_file() or levels > 0):
         levels -= 1
@@ -66,16 +66,6 @@ def _source_files(folder: Path) -> list[Path]:
         elif entry.suffix == ".py" and is_target_name(entry.stem):
             found.append(entry)
     return found
-
-
-def project_root(target: Target) -> Path:
-    """The nearest folder with a project's files in it, short of the user's home."""
-    for folder in (target.import_path, *target.import_path.parents):
-        if Path.home().resolve().is_relative_to(folder):
-            break
-        if any((folder / marker).exists() for marker in _PROJECT_MARKERS):
-            return folder
-    return target.import_path
 
 
 def interpreter(chosen: str | None, project: Path) -> str:

@@ -19,7 +19,7 @@ from types import CodeType, ModuleType
 from urllib.parse import unquote
 
 from gexplore.errors import TargetError
-from gexplore.worker.protocol import INDEX_BITS, Channel, FileMap, Setup
+from gexplore.worker.protocol import INDEX_BITS, Channel, FileMap, Setup, file_base
 from gexplore.worker.python.probes import Probes
 from gexplore.worker.python.rewrite import instrument
 from gexplore.worker.python.sites import Survey
@@ -45,9 +45,7 @@ def deep_recursion() -> Iterator[None]:
 
 
 def compile_with_probes(source: bytes, path: str) -> tuple[CodeType, FileMap]:
-    digest = int.from_bytes(hashlib.sha256(os.fsencode(path)).digest()[:7])
-    # High bits tell files apart. Low ones are offset too, as sets hash an int by those.
-    base = (digest >> INDEX_BITS << INDEX_BITS + 1) + digest % (1 << INDEX_BITS)
+    base = file_base(path)
     try:
         with deep_recursion():
             tree = ast.parse(source, path)
@@ -187,6 +185,7 @@ def code_folders(setup: Setup) -> list[str]:
         _HERE,
         setup.project,
         setup.coverage_home,
+        setup.build,
         *setup.import_paths,
         *sys.path,
     ]

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from gexplore.worker.descent import closeness
 from gexplore.worker.python.snapshots import Table
 from gexplore.worker.python.tracer import Tracer
 
 MAX_MILESTONES = 24  # for each site, so that a cache or a user's dict cannot flood the corpus
-_CLOSER, _MILESTONE, _REACHED = 8, 9, 10  # kinds of feature, beside those of `search`
-_FAR = 72  # bits
+_MILESTONE, _REACHED = 9, 10  # kinds of feature, beside those of `search`
 
 
 class Marks:
@@ -30,13 +30,7 @@ class Marks:
             for site in reached & conditions.keys()
             if not (is_covered(conditions[site]) and is_covered(conditions[site] + 1))
         }
-        marks: set[int] = set()
-        for site, gap in self._tracer.gaps(undecided).items():
-            # Being this close counts as having been at every greater distance too.
-            bits = min(int(abs(gap)).bit_length(), _FAR)
-            nearest = bits if bits < 8 else 7 + bits // 8
-            marks.update(hash((site, far)) << 4 | _CLOSER for far in range(nearest, 7 + _FAR // 8))
-        return marks
+        return closeness(self._tracer.gaps(undecided))
 
     def _milestones(self) -> set[int]:
         marks, sites = set(), self._tracer.sites

@@ -7,13 +7,15 @@ import math
 import re
 import sys
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gexplore.inputs.values import MAX_INT_BITS, Input, Value
 from gexplore.worker.protocol import Behaviour, Failure
 from gexplore.worker.python.annotations import Unsupported, constant, name_of
 from gexplore.worker.python.calling import CONSUMERS, finish
-from gexplore.worker.python.target import Target
+
+if TYPE_CHECKING:
+    from gexplore.worker.python.target import PythonTarget
 
 MAX_LITERAL = 160
 _VOLATILE = frozenset(
@@ -25,7 +27,7 @@ _KEEPS_IT_TO_ITSELF = ("/asyncio/", "/logging/", "/threading.py", "/queue.py")
 
 
 class Observer:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: "PythonTarget") -> None:
         self._target = target
         self._behaviour = Behaviour()
         self._is_volatile = False
@@ -34,7 +36,7 @@ class Observer:
         target = self._target
         blocked, self._is_volatile = target.containment.attempts, False
         self._behaviour = Behaviour(is_safe=False)
-        _, failure = target.execute_until_news(self._call, (input,))
+        _, failure = target.call_until_news(self._call, (input,))
         is_safe = self._behaviour.is_safe and target.containment.attempts == blocked
         return failure, self._behaviour._replace(is_safe=is_safe)
 

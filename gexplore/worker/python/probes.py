@@ -50,6 +50,11 @@ class Probes:
             else:
                 self._covered_early.add(probe)
 
+    def rearm(self) -> None:
+        self._covered_early.clear()
+        for name, armed in self._uncovered.items():
+            armed[:] = self._all[name]
+
     def is_covered(self, probe: int) -> bool:
         file = self.files[file_key(probe)]
         return not self._uncovered[armed_name(file.base)][probe - file.base]

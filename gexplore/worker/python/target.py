@@ -19,6 +19,7 @@ from gexplore.worker.protocol import (
     HEADER,
     OPERANDS,
     RUNS,
+    Behaviour,
     Channel,
     Failure,
     Journal,
@@ -30,6 +31,8 @@ from gexplore.worker.python.calling import Caller, caller, finish
 from gexplore.worker.python.failures import MAX_FRAMES, Judge, message_of
 from gexplore.worker.python.importer import Importer
 from gexplore.worker.python.loading import Loader, configured
+from gexplore.worker.python.marks import Marks
+from gexplore.worker.python.observation import Observer
 from gexplore.worker.python.probes import Probes
 from gexplore.worker.python.provider import FuzzedDataProvider
 from gexplore.worker.python.snapshots import harvest
@@ -44,11 +47,11 @@ class _OutOfTime(BaseException):
     """Not an Exception, so that the target is unlikely to swallow it."""
 
 
-class Target:
+class PythonTarget:
     def __init__(
         self, setup: Setup, channel: Channel, journal: Journal, containment: Containment
     ) -> None:
-        self.meter = (
+        self._meter = (
             ArcMeter(setup.coverage_home, setup.coverage_files) if setup.coverage_home else None
         )
         self.tracer = Tracer()
@@ -64,7 +67,7 @@ class Target:
         self._ballast = bytes(_BALLAST)
         loader = Loader(setup, self._importer, self._atheris, partial(channel.send, "importing"))
         self.entries = {entry.name: entry for entry in loader.entries()}
-        self.last_raise = 0  # the number of the last run that ended in an exception
+        self._last_raise = 0  # the number of the last run that ended in an exception
         self.skipped = loader.skipped
         self.results: list[Any] = []
         self.callers = {name: caller(entry, self.results) for name, entry in self.entries.items()}
@@ -73,16 +76,17 @@ class Target:
         )
 
     def execute(self, input: Input) -> Failure | None:
-        """Afterwards `probes.log` holds what the call reached."""
-        return self.execute_until_news(self.callers[input[0]], (input,))[1]
+        return self.call_until_news(self.callers[input[0]], (input,))[1]
 
     def execute_until_news(
+        self, entry: str, inputs: Iterable[Input], deadline: float
+    ) -> tuple[Input, Failure | None]:
+        return self.call_until_news(self.callers[entry], inputs, deadline)
+
+    def call_until_news(
         self, call: Caller, inputs: Iterable[Input], deadline: float = math.inf
     ) -> tuple[Input, Failure | None]:
-        """Call an entry point until an input fires a probe or fails, or the time or inputs run out.
-
-        Returns the last input. This is the hot loop: every line in it shows in the rate.
-        """
+        """This is the hot loop: every line in it shows in the rate."""
         memory, counters, log = self._memory, self._counters, self.probes.log
         containment, runs = self.containment, self.runs
         seek, write, dumps = memory.seek, memory.write, marshal.dumps
@@ -116,7 +120,7 @@ class Target:
         return input, failure
 
     def _failure(self, error: BaseException, input: Input, was_blocked: bool) -> Failure | None:
-        self.last_raise = self.runs
+        self._last_raise = self.runs
         if isinstance(error, MemoryError):
             self._ballast = b""
         if was_blocked or (isinstance(error, PermissionError) and error.errno):
@@ -126,6 +130,25 @@ class Target:
     @property
     def runs(self) -> int:
         return self._counters[RUNS]
+
+    @property
+    def has_returned(self) -> bool:
+        """Whether the last call ended with no exception, deliberate or not."""
+        return self._last_raise != self.runs
+
+    def forget(self) -> None:
+        self._harvested.clear()
+        self._marks = Marks(self.tracer, self.probes.is_covered)
+        self.probes.rearm()
+
+    def marks(self) -> set[int]:
+        return self._marks.of_last_trace()
+
+    def observe(self, input: Input) -> tuple[Failure | None, Behaviour]:
+        return Observer(self).observe(input)
+
+    def standard_coverage(self) -> Any:
+        return self._meter and self._meter.arcs()
 
     def on_nudge(self, signal_number: int, frame: FrameType | None) -> None:
         """The coordinator signals every so often while one call goes on."""
@@ -185,7 +208,7 @@ class Target:
                 yield (name, data)
 
 
-_EXECUTE = Target.execute_until_news.__code__
+_EXECUTE = PythonTarget.call_until_news.__code__
 
 
 def _outward(frame: FrameType | None) -> Iterator[FrameType]:

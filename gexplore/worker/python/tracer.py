@@ -21,7 +21,6 @@ class Tracer:
         self.conditions: dict[int, int] = {}  # the true branch that a comparison decides
         self._open: dict[int, list[Any]] = {}
         self._tables: dict[tuple[int, int], Table] = {}
-        self._learnt: set[tuple[Any, ...]] = set()
 
     def register(self, file: FileMap) -> None:
         for index, (kind, *_, condition, detail) in enumerate(file.sites):
@@ -61,14 +60,6 @@ class Tracer:
         for site, *operands in self._completed():
             reader.read(site, *self.sites[site], operands)
         return reader.facts()
-
-    def is_first(self, fact: Fact) -> bool:
-        """Whether this is the first time that the site has wanted these values."""
-        key = (fact.site, fact.wants)
-        if key in self._learnt or len(self._learnt) > 50_000:
-            return False
-        self._learnt.add(key)
-        return True
 
     def gaps(self, only: set[int] | None = None) -> dict[int, float]:
         """How far each numeric comparison was from equal, and each divisor from zero, at best."""

@@ -1,11 +1,11 @@
-"""An action on a program, spelt one choice at a time. See `tokens` for the grammar."""
+"""An input, spelt one choice at a time. See `tokens` for the grammar."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from random import Random
 
 from gexplore.engine.frontier import Tactic
-from gexplore.engine.leads import Action, Lead, Suggestion
-from gexplore.engine.tokens import CONSTANTS, FRESH, MAX_EDITS, TOKEN_COUNT, Verb
+from gexplore.engine.leads import Action, Lead, Outcome, Suggestion
+from gexplore.engine.menu.tokens import CONSTANTS, END, FRESH, MAX_EDITS, TOKEN_COUNT, Verb
 from gexplore.inputs.shapes import REFUSED, Slot
 from gexplore.inputs.values import Edit, Value
 
@@ -14,14 +14,14 @@ _MAX_RESIZE = 256
 
 
 class ActionDraft:
-    def __init__(self, lead: Lead) -> None:
-        self._lead, self._staging = lead, lead.staging
+    def __init__(self, lead: Lead, on_outcome: Callable[[Outcome], None] | None = None) -> None:
+        self._lead, self._staging, self._on_outcome = lead, lead.staging, on_outcome
         self._input = lead.parent.input
         self._edits: list[Edit] = []
         self._used: list[Suggestion] = []
         self._slot: Slot | None = None
         self._operand: tuple[Value] | None = None
-        self._tactic: Tactic | None = None
+        self._is_complete = False
 
     def copy(self) -> "ActionDraft":
         twin = ActionDraft(self._lead)
@@ -29,16 +29,18 @@ class ActionDraft:
         return twin
 
     def legal(self) -> list[int]:
-        if self._tactic is not None:
+        if self._is_complete:
             return []
         if self._slot is None:
-            return list(self._openings())
+            return list(self._openings()) or [END]
         if self._operand is None:
-            slot = self._slot
-            return [
-                FRESH,
-                *(choice for choice, value in self._operands(slot) if _suits(value, slot)),
-            ]
+            slot, known = self._slot, self._staging.suitable
+            if (key := (slot.path, slot.shape.kind)) not in known:
+                known[key] = [
+                    FRESH,
+                    *(c for c, value in self._operands(slot) if _suits(value, slot)),
+                ]
+            return known[key]
         return [verb for verb in Verb if self._edit(self._slot, verb, *self._operand)] or [Verb.SET]
 
     def allows(self, choice: int) -> bool:
@@ -63,29 +65,24 @@ class ActionDraft:
             self._used.append(staging.suggestions[node])
             self._apply(staging.suggestions[node].edit)
         else:
-            self._tactic = Tactic(choice)
+            self._is_complete = True
 
     def action(self) -> Action:
-        return Action(self._lead, self._input, self._tactic or Tactic.TRY, tuple(self._used))
+        return Action(self._lead, self._input, Tactic.TRY, tuple(self._used), self._on_outcome)
 
     def _apply(self, edit: Edit) -> None:
         self._edits.append(edit)
         self._input = edit.apply(self._input)
 
     def _openings(self) -> Iterator[int]:
-        lead = self._lead
-        if self._edits or not lead.world.was_tried(self._input) or not self._staging.slots:
-            yield Tactic.TRY
-        if lead.world.mutation:
-            yield from (Tactic.MUTATE, Tactic.EXPLORE)
-            if lead.prospect.tactic == Tactic.DESCEND:
-                yield Tactic.DESCEND
+        if not self._lead.world.was_tried(self._input):
+            yield END
         if len(self._edits) < MAX_EDITS:
             for node, slot in self._staging.slots.items():
                 if not any(_displaces(edit, slot.path) for edit in self._edits):
                     yield TOKEN_COUNT + node
             for node, suggestion in self._staging.suggestions.items():
-                if not any(_clashes(edit, suggestion.edit) for edit in self._edits):
+                if not any(clashes(edit, suggestion.edit) for edit in self._edits):
                     yield TOKEN_COUNT + node
 
     def _operands(self, slot: Slot) -> Iterator[tuple[int, Value]]:
@@ -133,7 +130,10 @@ class ActionDraft:
         if type(value) is tuple:
             edit = slot.add_member(operand, self._rng())
             return edit._replace(start=1, end=1) if edit and verb == Verb.PREPEND else edit
-        if type(value) not in _TEXTS or (text := slot.shape.admit(operand)) is REFUSED:
+        if (
+            slot.shape.kind not in ("str", "bytes")
+            or (text := slot.shape.admit(operand)) is REFUSED
+        ):
             return None
         at = len(value) if verb == Verb.APPEND else 0
         return Edit(slot.path, text, at, at)
@@ -151,7 +151,7 @@ def _displaces(edit: Edit, path: tuple[int, ...]) -> bool:
     return depth < len(path) and path[:depth] == edit.path and (edit.start or 0) <= path[depth]
 
 
-def _clashes(earlier: Edit, later: Edit) -> bool:
+def clashes(earlier: Edit, later: Edit) -> bool:
     if earlier.path == later.path:  # spans of one text go from right to left, which keeps offsets
         return earlier.start is None or later.end is None or later.end >= earlier.start
     return _displaces(earlier, later.path) or _displaces(later, earlier.path)

@@ -11,34 +11,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gexplore.engine.exploration import PROGRESS_FEATURES
-from gexplore.engine.leads import LEAD_FEATURES, Lead, Suggestion
-from gexplore.engine.tokens import TOKEN_COUNT
-from gexplore.environment import Scene, Schema
+from gexplore.engine.leads import Lead, Suggestion
+from gexplore.environment import Scene
 from gexplore.graph.graph import Graph, Node
 from gexplore.graph.schema import OPERATORS, EdgeType, NodeKind
 from gexplore.inputs.operands import RELATIONS
 from gexplore.inputs.shapes import Slot
 from gexplore.inputs.values import Value, length
 
-SLICE_NODES = 144
+SLICE_NODES, LANDMARK_NODES = 112, 20
 SCENE_SLOTS = 16
 OTHER_SUGGESTIONS = 8
 _POSITIONS, _PIECE_BUCKETS = 4, 1024
 _SHAPES = ("int", "float", "str", "bytes", "choice", "sequence", "record")
 # One embedding table serves all categories. These are where each group of them starts.
-_KIND, _OPERATOR, _POSITION, _RELATION, _SHAPE, _PIECE, _CATEGORIES = np.cumsum(
+_KIND, _OPERATOR, _POSITION, _RELATION, _SHAPE, _PIECE, CATEGORIES = np.cumsum(
     [1, len(NodeKind), len(OPERATORS), _POSITIONS, len(RELATIONS), len(_SHAPES), _PIECE_BUCKETS]
 ).tolist()
-_VALUE, _MASK, _EDIT, _FEATURES = 0, 5, 9, 19  # likewise for the columns of features
-
-SCHEMA = Schema(
-    TOKEN_COUNT, _CATEGORIES, _FEATURES, len(EdgeType), LEAD_FEATURES, PROGRESS_FEATURES
-)
+_VALUE, _MASK, _EDIT, FEATURES = 0, 5, 9, 19  # likewise for the columns of features
+SUGGESTION_FEATURES = FEATURES - _EDIT
 
 
 @dataclass(frozen=True, slots=True)
-class _Slice:
+class Slice:
     """The part of a scene that never changes."""
 
     rows: dict[int, int]  # by the graph's node number
@@ -48,18 +43,17 @@ class _Slice:
 
 
 @lru_cache(maxsize=512)
-def _slice(graph: Graph, centre: int | None) -> _Slice:
-    rows, edges = (
-        ({}, np.zeros((0, 3), np.int64)) if centre is None else graph.slice(centre, SLICE_NODES)
-    )
+def slice_of(graph: Graph, centre: int | None, limit: int = SLICE_NODES) -> Slice:
+    rows, edges = ({}, np.zeros((0, 3), np.int64)) if centre is None else graph.slice(centre, limit)
     nodes = [graph.nodes[number] for number in rows]
     categories = np.array(list(map(_categories, nodes)), np.int64).reshape(-1, 5)
-    features = np.zeros((len(nodes), _FEATURES), np.float32)
+    features = np.zeros((len(nodes), FEATURES), np.float32)
     literals = {row: node.literal for row, node in enumerate(nodes) if node.literal is not None}
     for row, literal in literals.items():
         features[row, _VALUE:_MASK] = _value_features(literal)
+    features[:1, _MASK + 3] = 1  # the centre
     branches = [(row, node.site) for row, node in enumerate(nodes) if node.kind == NodeKind.BRANCH]
-    return _Slice(rows, Scene(categories, features, edges), literals, branches)
+    return Slice(rows, Scene(categories, features, edges), literals, branches)
 
 
 @lru_cache(maxsize=20_000)
@@ -91,10 +85,11 @@ class Staging:
         goal = lead.prospect.goal or world.atlas.definition(entry)
         self._file = world.atlas.file(goal) if goal else None
         self._graph = world.pool.program.graph(self._file.path) if self._file else _NO_GRAPH
-        self._slice = _slice(self._graph, self._node(goal))
+        self._slice = slice_of(self._graph, self._node(goal))
         self.literals = self._slice.literals
         self.slots: dict[int, Slot] = {}
         self.suggestions: dict[int, Suggestion] = {}
+        self.suitable: dict[Any, list[int]] = {}  # the operands for a slot, as drafts find them
         self._categories: list[tuple[int, ...]] = []
         self._features: list[list[float]] = []
         self._edges: list[tuple[int, int, int]] = []
@@ -126,13 +121,12 @@ class Staging:
                 frontier.is_goal(probe),
                 probe in lead.parent.probes,
             )
-        features[:1, _MASK + 3] = 1  # the centre
         return features
 
     def _add(self, categories: tuple[int, ...], value: Value, edit: tuple[float, ...] = ()) -> int:
         features = [*_value_features(value), *[0.0] * (_EDIT - _MASK), *edit]
         self._categories.append(categories)
-        self._features.append(features + [0.0] * (_FEATURES - len(features)))
+        self._features.append(features + [0.0] * (FEATURES - len(features)))
         return len(self._slice.rows) + len(self._features) - 1
 
     def _join(self, row: int, other: int | None, kind: EdgeType = EdgeType.RUN_TIME) -> None:

@@ -1,22 +1,22 @@
-"""The tokens that spell an action on a program.
+"""The tokens that spell an input, as edits of its parent.
 
-    action  = edit* tactic
+    input   = edit* END
     edit    = SUGGESTION | SLOT operand verb
     operand = a literal in the graph | another SLOT | a constant token | FRESH
 
-Words in capitals are pointed at in the scene. All the rest are the tokens below.
+A SUGGESTION, a SLOT and a literal are pointed at in the scene. The rest are the tokens below.
 """
 
 from enum import IntEnum
 
-from gexplore.engine.frontier import Tactic
 from gexplore.inputs.values import OMITTED
 
 MAX_EDITS = 8
+END = 0
 
 
 class Verb(IntEnum):
-    SET = len(Tactic)
+    SET = END + 1
     ABOVE = SET + 1
     BELOW = SET + 2
     APPEND = SET + 3

@@ -1,0 +1,1 @@
+"""A program as a network meets it: the leads on offer, their features, scenes and drafts."""
