@@ -54,6 +54,7 @@ class Campaign:
         self._world, self._triage, self._budget = world, triage, budget
         self._started, self._on_progress = started, on_progress
         self._last_find = 0.0
+        self._shares = {is_frugal: Shares(idle) for is_frugal, idle in _IDLE_SHARES.items()}
         world.pace.is_timed = not budget.is_counted
 
     def run(self, policy: Pending, is_network: bool, stored: Sequence[Input] = ()) -> None:
@@ -61,29 +62,21 @@ class Campaign:
 
         Against the clock on a fast target, a network shares the steps with the heuristic.
         """
-        world, is_counted = self._world, self._budget.is_counted
+        world, pace, is_counted = self._world, self._world.pace, self._budget.is_counted
         is_alone = is_counted or not world.mutation or not is_network
-        uses_menus = policy.uses_menus
-        world.seed(stored, opens=world.mutation and not (is_alone and uses_menus))
+        world.seed(stored, opens=world.mutation and not (is_alone and policy.uses_menus))
         heuristic = world.heuristic()
-        shares = {is_frugal: Shares(idle) for is_frugal, idle in _IDLE_SHARES.items()}
         while not self._is_over():
-            pace = world.pace
             pace.is_slow = not is_counted and min(world.costs, default=0) > _SLOW_SECONDS
             pace.is_timed = not (is_counted or pace.is_slow)
             chosen = policy.get(is_alone, hurry=pace.is_slow and len(self.steps) > 4)
-            movers = [Mover.RULES]
-            if chosen and uses_menus:
-                movers *= not (is_alone or pace.is_slow)
-                movers += [Mover.INPUTS, Mover.BURSTS][: 1 + world.mutation]
-            mover = (sharing := shares[world.is_frugal]).due(movers)
-            pace.offers_bursts = mover == Mover.BURSTS
-            began, executions, covered = time.monotonic(), world.executions, world.coverage.covered
+            movers = (
+                [] if chosen and policy.uses_menus and (is_alone or pace.is_slow) else [Mover.RULES]
+            )
+            if chosen and policy.uses_menus:
+                movers += [Mover.INPUTS, Mover.BURSTS] if world.mutation else [Mover.INPUTS]
+            mover = self._shares[world.is_frugal].due(movers)
             self._step(chosen if chosen and mover else heuristic, mover, is_network and bool(mover))
-            # In counted costs, deciding is as dear as many executions, once those are plentiful.
-            counted = world.executions - executions + _DECISION_COST * (not world.is_frugal)
-            cost = time.monotonic() - began if pace.is_timed else counted
-            sharing.charge(mover, cost, world.coverage.covered - covered)
             if world.mutation and (Mover.RULES in movers or not world.is_frugal):
                 world.run_openings()
             self._finish_step()
@@ -91,23 +84,27 @@ class Campaign:
             self._finish_step()  # the stored inputs took the whole budget
 
     def _step(self, policy: Policy, mover: Mover, is_network: bool) -> None:
-        world = self._world
-        count = self._set_pace(mover)
-        began = time.monotonic()
+        world, count = self._world, self._set_pace(mover)
+        began, shares = time.monotonic(), self._shares[world.is_frugal]
         executions, covered = world.executions, world.coverage.covered
         actions = policy.act(world.observe(), count)
         decided = time.monotonic()
         world.step(actions)
+        spent, gained = world.executions - executions, world.coverage.covered - covered
+        # In counted costs, deciding is as dear as many executions, once those are plentiful.
+        counted = spent + _DECISION_COST * (not world.is_frugal)
+        shares.charge(mover, time.monotonic() - began if world.pace.is_timed else counted, gained)
         if is_network:
             self.network.decisions += 1
             self.network.seconds += decided - began
-            self.network.executions += world.executions - executions
-            self.network.branches_first_covered += world.coverage.covered - covered
+            self.network.executions += spent
+            self.network.branches_first_covered += gained
 
     def _set_pace(self, mover: Mover) -> int:
         """Returns how many actions to ask for."""
         world, budget, workers = self._world, self._budget, self._world.pool.size
         world.steps_left = budget.steps - len(self.steps) if budget.steps else float("inf")
+        world.pace.offers_bursts = mover == Mover.BURSTS
         if not world.mutation:
             return 1
         world.pace.breadth = 4 * workers if world.pace.is_timed else 4

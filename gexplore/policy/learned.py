@@ -16,8 +16,6 @@ from gexplore.policy.decoder import Spelling
 from gexplore.policy.encoder import Encoded
 from gexplore.policy.network import Architecture, Decision, Network
 
-_BEAMS = 3
-
 
 @contextmanager
 def one_thread() -> Iterator[None]:
@@ -74,9 +72,9 @@ class LearnedPolicy:
 
     @torch.no_grad()
     def best_drafts(self, lead: int, scene: Encoded, draft: Draft, count: int) -> list[Draft]:
-        state = self._state(lead, scene)
-        beams = self._network.decoder.beam_search(scene, state, draft, max(count, _BEAMS))
-        return [beam.draft for beam in beams[:count]]
+        """No wider a beam than is asked for: the likeliest of many is merely the shortest."""
+        beams = self._network.decoder.beam_search(scene, self._state(lead, scene), draft, count)
+        return [beam.draft for beam in beams]
 
     @torch.no_grad()
     def play(self, observation: Observation, temperature: float) -> tuple[Decision, Action]:
