@@ -26,7 +26,8 @@ class Record:
 
     @staticmethod
     def read(harness: Path, tool: str, kind: str) -> "Record":
-        results = [json.loads(result_file(harness, tool, kind, s).read_text()) for s in SEEDS]
+        files = (result_file(harness, tool, kind, seed) for seed in SEEDS)
+        results = [json.loads(file.read_text()) for file in files if file.exists()]
         return Record([r["curve"] for r in results], median(r["rate"] for r in results))
 
     def branches(self, by: float = math.inf) -> int:

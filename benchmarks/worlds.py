@@ -43,7 +43,7 @@ def main(karel: Path, apps: Path) -> None:
         "RobustFill, 1,000 programs, 1 input, %": ("robustfill", {"steps": 1}),
         "RobustFill, 1,000 programs, 5 inputs, %": ("robustfill", {}),
         "1,000 mazes of 6 x 6, 36 steps, %": ("maze", {}),
-        "300 mazes of 10 x 10, 100 steps, %": ("maze", {"size": 10, "programs": 300}),
+        "150 mazes of 10 x 10, 100 steps, %": ("maze", {"size": 10, "programs": 150}),
         "Recorded apps, 15 steps, screens": ("app", {"data": apps, "seeds": 40}),
         "1,000 generated apps, 15 steps, screens": ("app", {}),
     }

@@ -147,6 +147,8 @@ def test_a_stored_finding_replays_until_it_is_fixed(explore, write_target):
     ("source", "reason"),
     [
         ("def f(colour):\n    red, green, blue = [float(part) for part in colour]", "a guess"),
+        ("def f(shape):\n    if shape.get('type') == 'Point': return shape['at']", "a guess"),
+        ("class _Mark: pass\ndef f(key: str | _Mark): return key.split()", "private class"),
         ("def f(*words: str): return words[0]", "starred"),
         ("def f(word): return word[0].upper() + word.lower()", "a guess"),
         ("__all__ = ['f']\ndef f(): return first([1])\ndef first(a: list[int]): a[0]", "helper"),

@@ -34,7 +34,15 @@ class Doubts:
         given = [slot for slot in slots(entry.shape, input) if slot.value is not OMITTED]
         functions = list(self._functions(failure))
         constants = [constant for probe in functions for constant in self._atlas.literals(probe)]
-        if any(_has(slot.value, constant) for slot in given for constant in constants):
+        if re.search(r"`[\w.]+:_[A-Za-z]", repr(input[1:])):
+            return "an argument is of a private class"
+        # Inside a structure that was guessed, a constant shows only that the rest was left out.
+        sure = (
+            s
+            for s in given
+            if len(s.path) == 1 or not entry.shape.parts[s.path[0] - 1].doubt(input[s.path[0]])
+        )
+        if any(_has(slot.value, constant) for slot in sure for constant in constants):
             return ""  # the failing code asks for this very value, so it expects such inputs
         owner, _, name = entry.function.rstrip("=").rpartition(".")
         if not entry.is_offered and not self._used_names.isdisjoint((owner, name)):
