@@ -21,6 +21,7 @@ from gexplore.policy.network import Network
 from gexplore.training.course import Programs
 from gexplore.training.memory import Memory
 from gexplore.training.recipe import Recipe
+from gexplore.training.scouts import Scouts
 from gexplore.training.sources import sources_of
 from gexplore.training.trainer import Trainer
 from gexplore.training.world_course import WorldCourse
@@ -77,7 +78,7 @@ def main(lessons: Path, out: Path, parts: tuple[str, ...], world: str | None, re
         trainer.optimiser.register_step_post_hook(hold)
         with one_thread():
             for _ in recipe.rounds():
-                last = trainer.next_round()
+                last = trainer.next_round(Scouts(course))
         print(f"without {part}: {last}", flush=True)
         (out / f"without-{part}.safetensors").write_bytes(trainer.encode({}, []))
 

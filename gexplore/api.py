@@ -7,17 +7,20 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from gexplore import policies
+from gexplore.cluster.connection import check_address
 from gexplore.engine.campaign import Campaign
 from gexplore.engine.changes import changed_functions
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.exploration import Exploration
 from gexplore.engine.files import prepare_file, write_output
 from gexplore.engine.gaps import find_gaps
+from gexplore.engine.machine import usable_bytes, usable_cores
 from gexplore.engine.pool import Limits, Pool
 from gexplore.engine.replay import Replay
 from gexplore.engine.results import Progress, Report
@@ -26,6 +29,7 @@ from gexplore.engine.store import InputFolder, read_inputs
 from gexplore.engine.triage import MAX_FINDINGS, Triage
 from gexplore.errors import UsageError
 from gexplore.inputs.dictionary import format_dictionary, parse_dictionary
+from gexplore.inputs.values import Input
 from gexplore.languages.choice import open_program
 from gexplore.outputs import Outputs, Publisher
 
@@ -34,7 +38,7 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath]
-DEFAULT_OUT = ".gexplore"
+DEFAULT_OUT, MAX_JOBS = ".gexplore", 256
 _SEARCH_SHARE = 0.92  # of the time, when replays are to follow
 
 
@@ -45,7 +49,8 @@ def fuzz(
     runs: int | None = None,
     steps: int | None = None,
     seed: int | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
+    ray: str | None = None,
     policy: StrPath = "learned",
     mutation: bool = True,
     out: StrPath = DEFAULT_OUT,
@@ -63,16 +68,24 @@ def fuzz(
 ) -> Report:
     """Explore the targets. The arguments are those of `gexplore fuzz`: see `docs/python-api.md`."""
     started = monotonic() if started is None else started
-    seed = int.from_bytes(os.urandom(4)) if seed is None else seed
     budget, policy = Budget(time, runs, steps), os.fspath(policy)
-    if jobs < 1:
-        raise UsageError("--jobs must be 1 or more.")
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise UsageError(f"--jobs must be from 1 to {MAX_JOBS}.")
+    if seed is None:
+        seed = int.from_bytes(os.urandom(4))
+    elif budget.is_counted and ray is None:
+        jobs = jobs or 1  # so that the seed repeats
+    if ray is not None:
+        check_address(ray)
     policies.check_name(policy)
     outputs, settings = _sorted(options | {"dictionary": _read_dictionaries(dictionaries)})
     seconds = time or math.inf
     replays = outputs.emit_tests or outputs.needs_standard_coverage
     limits = Limits(started + seconds * (_SEARCH_SHARE if replays else 1))
-    with _session(targets, sources, python, build, settings, limits, jobs) as (pool, coverage):
+    with (
+        _session(targets, sources, python, build, settings, limits) as (pool, coverage),
+        _staffed(pool, jobs, ray),
+    ):
         publisher = Publisher(outputs, pool)
         if write_dictionary:
             prepare_file(Path(write_dictionary))
@@ -88,10 +101,12 @@ def fuzz(
                     changed := changed_functions(coverage.atlas, pool.program.project, since)
                 )
                 notes.append(f"{len(changed)} functions have changed since {since}.")
-            campaign = Campaign(world, triage, budget, started, on_progress)
-            # With no mutation, every input is the policy's own.
-            folders = [kept.path, failing.path, *map(Path, _listed(corpus))] * mutation
-            stored = [input for _, input in read_inputs(folders, entries, notes)]
+            stored: list[Input] = []
+            if mutation:  # with none, every input is the policy's own
+                stored += [*kept.unseen(entries, notes), *failing.unseen(entries, notes)]
+                stored += [i for _, i in read_inputs(map(Path, _listed(corpus)), entries, notes)]
+            others = partial(kept.unseen, entries, notes) if mutation else tuple
+            campaign = Campaign(world, triage, budget, started, on_progress, others)
             pending = policies.PendingPolicy(policy, world, seed)
             campaign.run(pending, policies.is_network(policy), stored)
         report = _report(pool, coverage, triage, notes, world.executions, started)
@@ -188,10 +203,9 @@ def _session(
     build: BuildOptions,
     settings: WorkerSettings,
     limits: Limits,
-    jobs: int = 1,
 ) -> Iterator[tuple[Pool, Coverage]]:
     program = open_program(_listed(targets), _listed(sources), python, build, settings.harness)
-    with _stopping_on_signals(limits), Pool(program, settings, limits, jobs) as pool:
+    with _stopping_on_signals(limits), Pool(program, settings, limits) as pool:
         pool.wait_until_ready()
         only: dict[str, list[str]] = {}
         for _, path, function in program.targets:
@@ -202,6 +216,19 @@ def _session(
             if all(names) and path in pool.known.atlas.paths
         }
         yield pool, Coverage(pool.known.atlas, narrowed)
+
+
+def _staffed(
+    pool: Pool, jobs: int | None, ray: str | None
+) -> contextlib.AbstractContextManager[None]:
+    if ray is not None:
+        from gexplore.cluster.workers import spread
+
+        return spread(pool, ray, jobs)
+    # One input that eats memory may be tried by every worker at once.
+    room = usable_bytes() // (pool.settings.memory_mb << 20) - 1
+    pool.size = jobs or max(min(usable_cores(), room, MAX_JOBS), 1)
+    return contextlib.nullcontext()
 
 
 @contextlib.contextmanager
@@ -232,6 +259,13 @@ def _report(
     notes = [*(f"Skipped {reason}" for reason in known.skipped), *pool.program.notes, *notes]
     for name in triage.strained:
         notes.append(f"{name} ran out of time or memory on a vast number, which is not a finding.")
+    if triage.mishaps["memory"]:
+        notes.append(
+            "Workers ran out of memory, threads or files over many calls, and were replaced. "
+            "No one input does that, but the target may leak."
+        )
+    if lost := triage.mishaps["killed"] + pool.losses:
+        notes.append(f"{lost} workers were killed from outside, or lost with their machines.")
     if triage.overflowed:
         notes.append(f"Only the first {MAX_FINDINGS} findings are reported.")
     return Report(

@@ -1,6 +1,5 @@
 """From a policy's name to the policy, with torch imported only when it will not be in the way."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gexplore.engine.exploration import Exploration
+from gexplore.engine.machine import usable_cores
 from gexplore.environment import Environment, Policy
 from gexplore.errors import UsageError
 from gexplore.policy.uniform import RandomPolicy
@@ -77,12 +77,7 @@ class PendingPolicy:
         self.uses_menus = name != "heuristic"
         self._make: Callable[[], Policy] = lambda: load(name)(world, seed)
         self._future: Future[Policy] | None = None
-        cores = (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
-        self._start_at = time.monotonic() + (0 if cores > world.pool.size else _SHARED_CORE_DELAY)
+        self._start_at = time.monotonic() + (0 if usable_cores() > 1 else _SHARED_CORE_DELAY)
 
     def get(self, wait: bool, hurry: bool) -> Policy | None:
         if self._future is None and (wait or hurry or time.monotonic() >= self._start_at):

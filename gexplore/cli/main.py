@@ -28,7 +28,8 @@ def main() -> None:
 @click.option("--runs", type=options.COUNT, help="Budget in executions.")
 @click.option("--steps", type=options.COUNT, help="Budget in steps of the policy.")
 @click.option("--seed", type=int, help="Makes a run under --runs or --steps repeatable.")
-@click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Workers.")
+@click.option("--jobs", type=options.COUNT, help="Workers. By default, one for each usable core.")
+@click.option("--ray", metavar="ADDRESS", help="Run the workers on this Ray cluster.")
 @click.option(
     "--policy",
     default="learned",
@@ -166,6 +167,7 @@ def explore(world: str, **settings: Any) -> int:
 @click.option("--reinforcement", type=options.ROUNDS, help="Rounds of actor-critic.")
 @click.option("--programs", type=options.COUNT, help="Generated for each round.")
 @click.option("--seed", type=int, help="Of the programs and the first weights.")
+@click.option("--ray", metavar="ADDRESS", help="Play the episodes on this Ray cluster.")
 @click.option("--keep-lessons", is_flag=True, help="Leave them in OUT.resume at the end.")
 def train(**settings: Any) -> None:
     """Train a checkpoint on generated programs, and on each SOURCE: a file, folder or module.

@@ -25,6 +25,7 @@ def show_training(
     world: str | None,
     exclude: str | None,
     keep_lessons: bool,
+    ray: str | None,
     **chosen: int | None,
 ) -> None:
     from gexplore.training.trainer import train  # it imports torch
@@ -52,6 +53,7 @@ def show_training(
                 keep_lessons=keep_lessons,
                 world=world,
                 exclude=exclude,
+                ray=ray,
             )
         except KeyboardInterrupt:
             screen.print("The same command goes on from the last finished round.")

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Protocol
 
 from gexplore.engine.exploration import Exploration
+from gexplore.engine.harvest import Harvest
 from gexplore.engine.results import NetworkShare, Progress, Step
 from gexplore.engine.settings import Budget
 from gexplore.engine.shares import Shares
@@ -13,7 +14,7 @@ from gexplore.engine.triage import Triage
 from gexplore.environment import Policy
 from gexplore.inputs.values import Input
 
-SLICE_SECONDS = 0.008
+SLICE_SECONDS, _MAX_STRETCH = 0.008, 32
 _SLOW_SECONDS = 0.003  # for an execution. A target so slow is scheduled as if runs were counted
 _COUNTED_BATCH, _ONE_AT_A_TIME, _DECISION_COST = 8, 200, 60
 _PATIENCE, _PATIENCE_WHEN_COVERED, _MAX_PATIENCE = 5.0, 1.5, 60.0
@@ -48,7 +49,10 @@ class Campaign:
         budget: Budget,
         started: float,
         on_progress: Callable[[Progress], None],
+        from_others: Callable[[], Sequence[Input]] = tuple,
     ) -> None:
+        """`from_others` gives what other runs have added to the corpus since it was last called."""
+        self._from_others = from_others
         self.steps: list[Step] = []
         self.network = NetworkShare()
         self._world, self._triage, self._budget = world, triage, budget
@@ -79,42 +83,62 @@ class Campaign:
             self._step(chosen if chosen and mover else heuristic, mover, is_network and bool(mover))
             if world.mutation and (Mover.RULES in movers or not world.is_frugal):
                 world.run_openings()
+            world.try_out(self._from_others())
+            self._wait()
             self._finish_step()
-        if not self.steps:
-            self._finish_step()  # the stored inputs took the whole budget
+        if world.pool.is_busy or not self.steps:  # the stored inputs may take the whole budget
+            world.pool.drain()
+            self._finish_step()
+
+    def _wait(self) -> None:
+        world = self._world
+        if world.pace.workers > 1 and world.steps_left > 1:
+            world.pool.wait_for_room()
+        if world.pace.workers == 1 or world.steps_left <= 1 or world.executions_left <= 0:
+            world.pool.drain()
 
     def _step(self, policy: Policy, mover: Mover, is_network: bool) -> None:
         world, count = self._world, self._set_pace(mover)
         began, shares = time.monotonic(), self._shares[world.is_frugal]
-        executions, covered = world.executions, world.coverage.covered
         actions = policy.act(world.observe(), count)
-        decided = time.monotonic()
-        world.step(actions)
-        spent, gained = world.executions - executions, world.coverage.covered - covered
-        # In counted costs, deciding is as dear as many executions, once those are plentiful.
-        counted = spent + _DECISION_COST * (not world.is_frugal)
-        shares.charge(mover, time.monotonic() - began if world.pace.is_timed else counted, gained)
-        if is_network:
-            self.network.decisions += 1
-            self.network.seconds += decided - began
-            self.network.executions += spent
-            self.network.branches_first_covered += gained
+        deciding = time.monotonic() - began
+
+        def charge(harvest: Harvest) -> None:
+            spent, seconds = sum(harvest.batch.spent), time.monotonic() - began
+            # In counted costs, deciding is as dear as many executions, once those are plentiful.
+            counted = spent + _DECISION_COST * (not world.is_frugal)
+            timed = seconds + world.pace.surcharge(deciding)
+            shares.charge(mover, timed if world.pace.is_timed else counted, harvest.branches)
+            if is_network:
+                self.network.decisions += 1
+                self.network.seconds += deciding
+                self.network.executions += spent
+                self.network.branches_first_covered += harvest.branches
+
+        world.begin(actions, charge)
+        if world.pace.workers == 1:
+            world.pool.drain()
 
     def _set_pace(self, mover: Mover) -> int:
         """Returns how many actions to ask for."""
-        world, budget, workers = self._world, self._budget, self._world.pool.size
+        world, pace, budget = self._world, self._world.pace, self._budget
         world.steps_left = budget.steps - len(self.steps) if budget.steps else float("inf")
-        world.pace.offers_bursts = mover == Mover.BURSTS
+        pace.offers_bursts = mover == Mover.BURSTS
         if not world.mutation:
             return 1
-        world.pace.breadth = 4 * workers if world.pace.is_timed else 4
-        if world.pace.is_timed:
-            # Short actions at first, when each one changes what is best to do next.
-            world.pace.seconds = min(SLICE_SECONDS, 0.0005 + self._elapsed() / 400)
-            return _TIMED_BATCHES[mover] * workers
-        world.pace.burst = max(4, min(world.executions // 100, 2000))
+        # While executions are scarce and quick, each should be chosen knowing of the last.
+        if not world.is_frugal or min(world.costs, default=0) > _SLOW_SECONDS:
+            pace.workers = world.pool.size
+            world.pool.use_all()
+        if pace.is_timed:
+            # Longer actions for more workers, so that deciding takes no more of our time.
+            longest = SLICE_SECONDS * min(pace.workers * (1 + world.pool.is_remote), _MAX_STRETCH)
+            # Short ones at first, when each changes what is best to do next.
+            pace.seconds = min(longest, (0.0005 + self._elapsed() / 400) * pace.workers)
+            return _TIMED_BATCHES[mover]
+        pace.burst = max(4, min(world.executions // 100, 2000))
         least = 1 if mover and world.executions < _ONE_AT_A_TIME else 2
-        return max(least, min(world.executions // 200, _COUNTED_BATCH)) * workers
+        return max(least, min(world.executions // 200, _COUNTED_BATCH))
 
     def _finish_step(self) -> None:
         world, findings = self._world, self._triage.findings if self._triage else {}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.frontier import Frontier, Parent, Prospect, Tactic
+from gexplore.engine.harvest import Harvest
 from gexplore.engine.heuristic import Heuristic
 from gexplore.engine.jobs import JobMaker, Pace
 from gexplore.engine.leads import Action, Lead, Outcome
@@ -65,8 +66,6 @@ class Exploration:
         self._features: set[int] = set()
         self._tried: set[bytes] = set()
         self._offered: list[Prospect] = []
-        self._gains: Counter[int] = Counter()
-        self._fatal: Counter[int] = Counter()
         self.jobs = JobMaker(self.frontier, self.pace, self.rng)
         self._observed_at = 0.0
         self._openings, self.unasked = Openings(entries, self.rng), deque[Input]()
@@ -103,7 +102,15 @@ class Exploration:
         self.unasked += first * (not opens)
         for start in starts:
             self.unasked += self._openings.variations(start.input)
-        self._run([Job(input) for input in inputs.values()])
+        self.try_out(list(inputs.values()))
+        self.pool.drain()
+
+    def try_out(self, inputs: Sequence[Input]) -> None:
+        """Have them run, with no policy's say."""
+        if len(inputs) > 2 * _MAX_UNASKED:
+            self.pool.use_all()
+        for first in range(0, len(inputs), _MAX_UNASKED):
+            self._submit([Job(input) for input in inputs[first : first + _MAX_UNASKED]])
 
     def observe(self) -> Situation:
         self._observed_at = time.monotonic()
@@ -150,6 +157,14 @@ class Exploration:
 
     def step(self, actions: Sequence[Action]) -> float:
         before = self.coverage.covered
+        self.begin(actions)
+        self.pool.drain()
+        return (self.coverage.covered - before) / (self.coverage.total or 1)
+
+    def begin(
+        self, actions: Sequence[Action], on_done: Callable[[Harvest], None] | None = None
+    ) -> None:
+        """A step that ends when the pool hears from its worker. Others may begin meanwhile."""
         distinct = {
             (fingerprint(a.input), a.tactic, a.tactic and id(a.lead)): a for a in reversed(actions)
         }
@@ -162,35 +177,49 @@ class Exploration:
         for action in actions:
             if action.on_outcome and not any(action is other for other in taken):
                 action.on_outcome(Outcome(0))
-        spent = self._run([self.jobs.job(action, self.is_frugal) for action in taken])
-        seconds = time.monotonic() - self._observed_at
-        for index, (action, executions) in enumerate(zip(taken, spent, strict=True)):
-            if self.pace.is_timed and action.tactic == Tactic.MUTATE and not self._gains[index]:
-                self.frontier.note_rate(action.lead.prospect, executions / self.pace.seconds)
-            self._account(action, seconds / len(taken) if self.pace.is_timed else executions, index)
+        jobs = [self.jobs.job(action, self.is_frugal) for action in taken]
+        began, slice_seconds = self._observed_at, self.pace.seconds
+        surcharge = self.pace.surcharge(time.monotonic() - began)
+        if len(self._tried) > _MAX_REMEMBERED:
+            self._tried.clear()
+        for action in taken:  # now, so that the next step does not take the same
+            action.lead.prospect.picks += 1
+            if action.tactic == Tactic.TRY:
+                self._tried.add(fingerprint(action.input))
+
+        def account(harvest: Harvest) -> None:
+            seconds = (time.monotonic() - began + surcharge) / len(taken)
+            for index, action in enumerate(taken):
+                spent = sum(harvest.batch.spent[index : index + 1])  # none, past the budget
+                if (
+                    self.pace.is_timed
+                    and action.tactic == Tactic.MUTATE
+                    and not harvest.gains[index]
+                ):
+                    self.frontier.note_rate(action.lead.prospect, spent / slice_seconds)
+                self._account(action, seconds if self.pace.is_timed else spent, harvest, index)
+            if on_done:
+                on_done(harvest)
+
+        self._submit(jobs, account)
         self.steps += 1
-        return (self.coverage.covered - before) / (self.coverage.total or 1)
 
     def run_openings(self) -> None:
         """A few of the inputs that no policy has to ask for."""
         limit = _MAX_UNASKED if self.pace.is_timed else self.pace.burst
         if count := min(len(self.unasked), limit):
-            self._run([Job(self.unasked.popleft()) for _ in range(count)])
+            self._submit([Job(self.unasked.popleft()) for _ in range(count)])
 
-    def _account(self, action: Action, cost: float, index: int) -> None:
-        gain, prospect = self._gains[index], action.lead.prospect
+    def _account(self, action: Action, cost: float, harvest: Harvest, index: int) -> None:
+        gain, prospect = harvest.gains[index], action.lead.prospect
         if action.on_outcome:
-            action.on_outcome(Outcome(gain, *self.pool.answers.get(index, ())))
+            action.on_outcome(Outcome(gain, *harvest.batch.answers.get(index, ())))
         else:
             self._shares.charge(prospect.tactic, cost, min(gain, _MAX_GAIN))
         if gain >= 1 and prospect.tactic != Tactic.TRY:  # the find has new operands to try
             self._shares.credit(Tactic.TRY, 0.5)
         # A call that hangs or kills its worker costs as much as thousands that return.
-        prospect.picks += (0.5 if gain >= 1 else 1) + 8 * self._fatal[index]
-        if action.tactic == Tactic.TRY:
-            if len(self._tried) > _MAX_REMEMBERED:
-                self._tried.clear()
-            self._tried.add(fingerprint(action.input))
+        prospect.picks += 8 * harvest.fatal[index] - 0.5 * (gain >= 1)
         for suggestion in action.used:
             self.frontier.note_try(suggestion.fact, suggestion.want)
             self.frontier.site_wins[suggestion.fact.site] += gain >= 1
@@ -208,26 +237,33 @@ class Exploration:
     def _shares(self) -> Shares[Tactic]:
         return self._frugal_shares if self.is_frugal else self._usual_shares
 
-    def _run(self, jobs: list[Job]) -> list[int]:
-        self._gains.clear()
-        self._fatal.clear()
-        left, allowed = self.executions_left, []
+    def _submit(self, jobs: list[Job], on_done: Callable[[Harvest], None] | None = None) -> None:
+        """The executions are set aside now, and those that are not spent come back."""
+        allowed = []
         for job in jobs:
-            if left > 0:
-                allowed.append(job._replace(executions=int(min(job.executions, left))))
-                left -= job.executions
-        began = time.monotonic()
-        spent = self.pool.run(allowed, self)
-        if any(spent):
-            self.costs.append((time.monotonic() - began) / sum(spent))
-        self.executions += sum(spent)
-        self.executions_left -= sum(spent)
-        return spent + [0] * (len(jobs) - len(allowed))
+            if self.executions_left > 0:
+                allowed.append(
+                    job._replace(executions=int(min(job.executions, self.executions_left)))
+                )
+                self.executions_left -= allowed[-1].executions
 
-    def executed(self, job: int, execution: Execution) -> None:
+        def settle() -> None:
+            spent = sum(harvest.batch.spent)
+            if spent and harvest.batch.seconds:
+                self.costs.append(harvest.batch.seconds / spent)
+            self.executions += spent
+            self.executions_left += sum(job.executions for job in allowed) - spent
+            if on_done:
+                on_done(harvest)
+
+        harvest = Harvest(allowed, self._keep, self._note_failure, settle)
+        self.pool.submit(harvest.batch)
+
+    def _keep(self, execution: Execution) -> tuple[float, int]:
+        before = self.coverage.covered
         new_probes = self.coverage.add(execution.probes, execution.input)
         if not new_probes and execution.features <= self._features:
-            return
+            return 0, 0
         self._features |= execution.features
         input = execution.input
         self.kept.append(input)
@@ -235,7 +271,6 @@ class Exploration:
             self.unasked += self._openings.following(input)
         if self._corpus:
             self._corpus.save(self.entries[input[0]], input)
-        self._gains[job] += len(new_probes) or _PROGRESS_GAIN  # type: ignore[assignment]
         facts = list(map(Fact._make, execution.facts))
         parent = Parent(
             input,
@@ -249,9 +284,9 @@ class Exploration:
         )
         self.newest.append(parent)
         self.frontier.add(parent, new_probes)
+        return len(new_probes) or _PROGRESS_GAIN, self.coverage.covered - before
 
-    def failed(self, job: int, input: Input, failure: Failure) -> None:
-        self._fatal[job] += failure.kind != "exception"
+    def _note_failure(self, input: Input, failure: Failure) -> None:
         if failure.kind in ("hang", "memory"):
             self.jobs.strained.add(input[0])
         self._on_failure(input, failure)

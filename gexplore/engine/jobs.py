@@ -29,6 +29,11 @@ class Pace:
     breadth: int = 4  # leads on offer for the tactic that is due
     is_slow: bool = False  # whether the target is, so that executions stay scarce
     offers_bursts: bool = False  # on the menu, and not single inputs
+    workers: int = 1  # that take steps at the same time
+
+    def surcharge(self, deciding: float) -> float:
+        """The coordinator's time is dearer than a worker's, as any of them may be waiting."""
+        return deciding * max(self.workers / 2 - 1, 0)
 
 
 class JobMaker:

@@ -3,28 +3,30 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 import subprocess
-import tempfile
 import time
-from collections.abc import Container
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from gexplore.engine import files
+from gexplore.engine.link import TICK, Launch, Message, Patience
+from gexplore.engine.scratch import Scratch
 from gexplore.engine.settings import Program, WorkerSettings
 from gexplore.errors import UsageError
 from gexplore.worker.protocol import (
     BUSY,
     CONDEMNED,
     DUMP_STACK,
+    JOB,
     NUDGE,
     RUNS,
     Channel,
     Failure,
     Journal,
     Setup,
+    memory_file,
 )
 
 GRACE = 0.2  # seconds for a condemned call to stop by itself
@@ -35,70 +37,107 @@ _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 
 
 class WorkerProcess:
-    def __init__(
-        self,
-        program: Program,
-        settings: WorkerSettings,
-        entries: tuple[Any, ...],
-        lethal: tuple[str, ...],
-    ) -> None:
-        self._scratch = tempfile.mkdtemp(prefix="gexplore-")
-        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
+    def __init__(self, program: Program, launch: Launch) -> None:
+        self._settings = settings = launch.settings
+        self._measured: set[str] = set()
+        self._entries: list[str] = []  # of each job of the batch
+        self._runs_before = 0
+        self._runs_at_close: int | None = None
+        self._scratch, self._stderr = Scratch(), memory_file()
         (from_us, to_worker), (from_worker, to_us) = os.pipe(), os.pipe()
-        self.channel = Channel(from_worker, to_worker)
-        with tempfile.TemporaryFile() as shared:
-            shared.truncate(Journal.SIZE)
-            self.journal = Journal(shared.fileno())
-            descriptors = (from_us, to_us, shared.fileno())
-            try:
-                self._process = subprocess.Popen(
-                    [*program.command, *map(str, descriptors)],
-                    cwd=self._scratch,
-                    env=_environment(self._scratch, settings),
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=self._stderr,
-                    pass_fds=descriptors,
-                    start_new_session=True,  # Ctrl-C is for us alone
-                )
-            except OSError as error:
-                self._release()
-                raise UsageError(f"Cannot run {program.command[0]}: {error.strerror}") from None
-            finally:
-                os.close(from_us)
-                os.close(to_us)
-        self.send(*_setup(program, settings, entries, lethal))
-        self.reset_clock()
+        self._channel = Channel(from_worker, to_worker)
+        os.ftruncate(shared := memory_file(), Journal.SIZE)
+        self._journal, descriptors = Journal(shared), (from_us, to_us, shared)
+        try:
+            self._process = subprocess.Popen(
+                [*program.command, *map(str, descriptors)],
+                cwd=self._scratch.path,
+                env=_environment(str(self._scratch.path), settings),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=self._stderr,
+                pass_fds=descriptors,
+                start_new_session=True,  # Ctrl-C is for us alone
+            )
+        except OSError as error:
+            self._release()
+            raise UsageError(f"Cannot run {program.command[0]}: {error.strerror}") from None
+        finally:
+            for descriptor in descriptors:
+                os.close(descriptor)
+        self._scratch.adopt(self._process.pid)
+        self._send(*_setup(program, launch))
+        self._reset_clock()
 
     @property
     def runs(self) -> int:
-        return self.journal.counters[RUNS]
+        total = self._journal.counters[RUNS] if self._runs_at_close is None else self._runs_at_close
+        return total - self._runs_before
 
-    def send(self, *message: object) -> None:
+    def fileno(self) -> int:
+        return self._channel.incoming
+
+    def begin(self, jobs: list[Any], shared: list[Any]) -> None:
+        self._entries = [job[0][0] for job in jobs]
+        self._runs_before, self._journal.counters[JOB] = self._journal.counters[RUNS], 0
+        self._send(jobs, shared)
+        self._reset_clock()
+
+    def receive(self) -> Message | None:
+        try:
+            kind, *details = message = self._channel.receive()
+        except EOFError:
+            return self._died(self._cause_of_death())
+        self._reset_clock()  # it may have been waiting for us
+        if kind == "recall":
+            self._send(files.recall(*details))
+        elif kind == "remember":
+            if self._settings.use_cache:
+                files.remember(*details)
+        else:
+            self._measured.update([details[0][0]] if kind == "measured" else ())
+            return message
+        return None
+
+    def tick(self, patience: Patience) -> Message | None:
+        now, counters = time.monotonic(), self._journal.counters
+        if not self._entries or now - self._ticked < TICK / 2:
+            return None
+        if (moment := (counters[RUNS], counters[BUSY])) != self._moment:
+            self._reset_clock(moment)
+            return None
+        self._ticked = now
+        timeout = patience.timeouts.get(self._entries[counters[JOB]], self._settings.timeout)
+        if self._hold_to(timeout, now - self._since, patience.waits_for_memory):
+            return None
+        return self._died(self._kill_hung())
+
+    def _send(self, *message: object) -> None:
         with contextlib.suppress(BrokenPipeError):  # its death shows at the next read
-            self.channel.send(*message)
+            self._channel.send(*message)
 
-    def reset_clock(self) -> None:
-        self._moment, self._since = (0, 0), time.monotonic()
-        self._resident = 0
+    def _died(self, failure: Failure) -> Message:
+        counters = self._journal.counters
+        input = self._journal.current_input() if counters[BUSY] else None
+        last_words = self._dump().strip().rpartition("\n")[2]
+        return ("died", tuple(failure), counters[JOB], input, last_words)
 
-    def stalled_for(self) -> float:
-        """Seconds that it has been seen to spend in one call, or in one gap between calls."""
-        moment = (self.runs, self.journal.counters[BUSY])
-        if moment != self._moment:
-            self.reset_clock()
-            self._moment = moment
-        return time.monotonic() - self._since
+    def _reset_clock(self, moment: tuple[int, int] = (-1, 0)) -> None:
+        """It times one call, or one gap between calls."""
+        self._moment, self._resident = moment, 0
+        self._since: float = time.monotonic()
+        self._ticked: float = self._since
 
-    def hold_to(self, timeout: float, wait_for_memory: bool) -> bool:
+    def _hold_to(self, timeout: float, stalled: float, waits_for_memory: bool) -> bool:
         """Hurry a stalled worker along. False once it is beyond help."""
-        stalled, busy = self.stalled_for(), self._moment[1]
-        if not busy:
+        if not (busy := self._moment[1]):
             return stalled < STUCK_SECONDS
-        if wait_for_memory and self._is_growing(stalled):
+        if waits_for_memory and self._is_growing(stalled):
             timeout *= 20  # let it meet the memory limit, if that is where it is going
-        if stalled > timeout:
-            self.journal.counters[CONDEMNED] = busy
+        if stalled > timeout and self._journal.counters[CONDEMNED] != busy:
+            self._journal.counters[CONDEMNED] = busy
+            self._since = time.monotonic() - timeout  # its grace starts now, if we were away
+            stalled = timeout
         self._signal(NUDGE)
         return stalled < timeout + GRACE
 
@@ -110,17 +149,17 @@ class WorkerProcess:
             return resident - self._resident > _GROWTH_PER_SECOND * max(stalled, 1)
         return False
 
-    def kill_hung(self, measured: Container[str]) -> Failure:
+    def _kill_hung(self) -> Failure:
         self._signal(DUMP_STACK)
         time.sleep(0.03)
-        self.kill()
-        return Failure("hang", "", "", self._frames(measured))
+        self._kill()
+        return Failure("hang", "", "", self._frames())
 
-    def cause_of_death(self, measured: Container[str]) -> Failure:
+    def _cause_of_death(self) -> Failure:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(1)  # its pipes close a moment before it is gone
-        self.kill()
-        status, frames = self._process.returncode, self._frames(measured)
+        self._kill()
+        status, frames = self._process.returncode, self._frames()
         if status >= 0:
             return Failure("crash", "exit", f"the process exited with status {status}", frames)
         name = (
@@ -128,36 +167,36 @@ class WorkerProcess:
         )
         return Failure("crash", name, signal.strsignal(-status) or "", frames)
 
-    def stderr(self) -> str:
-        return os.pread(self._stderr.fileno(), 1 << 16, 0).decode(errors="replace")
+    def _dump(self) -> str:
+        return os.pread(self._stderr, 1 << 16, 0).decode(errors="replace")
 
-    def _frames(self, measured: Container[str]) -> tuple[tuple[str, int, str], ...]:
+    def _frames(self) -> tuple[tuple[str, int, str], ...]:
         """From faulthandler's dump, which writes what is not ASCII as escapes."""
         found = [
             (_unescaped(file), int(line), _unescaped(name))
-            for file, line, name in _FRAME.findall(self.stderr())
+            for file, line, name in _FRAME.findall(self._dump())
         ]
-        return tuple(frame for frame in reversed(found) if frame[0] in measured)[-20:]
+        return tuple(frame for frame in reversed(found) if frame[0] in self._measured)[-20:]
 
     def _signal(self, number: int) -> None:
         self._process.send_signal(number)
 
-    def kill(self) -> None:
+    def _kill(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
     def close(self) -> None:
         if self._process.returncode is None:
-            self.kill()
+            self._kill()
         self._release()
 
     def _release(self) -> None:
-        os.close(self.channel.incoming)
-        os.close(self.channel.outgoing)
-        self.journal.close()
-        self._stderr.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._runs_at_close = self._journal.counters[RUNS]
+        self._journal.close()
+        for descriptor in (self._channel.incoming, self._channel.outgoing, self._stderr):
+            os.close(descriptor)
+        self._scratch.close()
 
 
 def _unescaped(text: str) -> str:
@@ -180,9 +219,8 @@ def _environment(scratch: str, settings: WorkerSettings) -> dict[str, str]:
     } | {name: os.environ[name] for name in names if name in os.environ}
 
 
-def _setup(
-    program: Program, settings: WorkerSettings, entries: tuple[Any, ...], lethal: tuple[str, ...]
-) -> Setup:
+def _setup(program: Program, launch: Launch) -> Setup:
+    settings, entries, lethal = launch
     allow = settings.allow
     return Setup(
         targets=program.targets,
@@ -205,5 +243,6 @@ def _setup(
         coverage_files=settings.coverage_files,
         build=program.build,
         allow_uncontained=allow.uncontained,
+        mirror=settings.mirror,
         **asdict(program.configuration),
     )

@@ -21,8 +21,9 @@ class Replay:
         pool.wait_for_memory = tactic == MEASURE
         for self._first in range(0, len(inputs), _BATCH):
             batch = inputs[self._first : self._first + _BATCH]
-            self.executions += sum(pool.run([Job(input, tactic) for input in batch], self))
-            self.answers |= {self._first + job: answer for job, answer in pool.answers.items()}
+            done = pool.run([Job(input, tactic) for input in batch], self)
+            self.executions += sum(done.spent)
+            self.answers |= {self._first + job: answer for job, answer in done.answers.items()}
 
     def executed(self, job: int, execution: Execution) -> None:
         self.probes[self._first + job] = execution.probes

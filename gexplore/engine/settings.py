@@ -82,7 +82,8 @@ class WorkerSettings:
     max_length: int = 4096
     dictionary: tuple[bytes, ...] = ()
     hash_seed: int = 0
-    coverage_home: str = ""  # for these two, see `Setup`
+    mirror: str = ""  # for these three, see `Setup`
+    coverage_home: str = ""
     coverage_files: tuple[str, ...] = ()
     use_cache: bool = True  # off for programs that are generated and thrown away
     use_kernel: bool = True  # off only to test the audit hooks alone

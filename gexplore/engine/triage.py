@@ -32,6 +32,7 @@ class Triage:
         self.inputs: dict[Any, Input] = {}  # under the same keys
         self.doubtful: dict[Any, Finding] = {}
         self.strained: dict[str, None] = {}  # entry points that vast numbers were too much for
+        self.mishaps: Counter[str] = Counter()  # that no one input accounts for
         self.executions = 0
         self.overflowed = False
         self._search, self._folder, self._known = search, folder, search.known
@@ -127,6 +128,12 @@ class Triage:
             failure = actual
             if _key(input, failure) in self.findings:
                 return
+        elif failure.kind == "memory" or failure.exception == "SIGKILL":
+            # Earlier calls may have used the memory up, and anybody may have killed the worker.
+            self._pool.close()
+            if not self._run(input, patiently=True):
+                self.mishaps["memory" if failure.kind == "memory" else "killed"] += 1
+                return
         small, latest = self._shrink(input, failure)
         if self._is_doubtful(small, latest):
             return
@@ -165,7 +172,7 @@ class Triage:
         self._outcome = None
         self._pool.timeouts = {} if patiently else {input[0]: self._short_timeout()}
         self._pool.wait_for_memory = patiently
-        self.executions += sum(self._pool.run([Job(input, MEASURE)], self))
+        self.executions += sum(self._pool.run([Job(input, MEASURE)], self).spent)
         return self._outcome
 
     def _short_timeout(self) -> float:

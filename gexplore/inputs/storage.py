@@ -11,6 +11,10 @@ FORMAT_VERSION = 1
 CALL_SUFFIX = ".call.json"
 
 
+class DamagedInput(ValueError):
+    """It is no stored call of any version."""
+
+
 def encode(entry: Entry, input: Input) -> tuple[bytes, str]:
     """The file's content, and the suffix of its name."""
     if entry.takes_bytes:
@@ -30,16 +34,15 @@ def decode(name: str, content: bytes, entries: Mapping[str, Entry]) -> list[Inpu
         return [(entry.name, content) for entry in entries.values() if entry.takes_bytes]
     try:
         call = json.loads(content)
-        if call["version"] != FORMAT_VERSION:
-            raise ValueError(f"format version {call['version']!r} is unknown to this release")
-        entry = entries.get(call["entry"])
-        arguments = {key: _from_json(value) for key, value in call["arguments"].items()}
-    except (AttributeError, KeyError, RecursionError, TypeError) as error:
-        raise ValueError("it is not a stored call") from error
-    if entry is None:
-        return []
-    input = (entry.name, *(arguments.get(name, OMITTED) for name in entry.parameters))
-    return [input] if entry.shape.holds(input) else []
+        if (version := call["version"]) == FORMAT_VERSION:
+            arguments = {key: _from_json(value) for key, value in call["arguments"].items()}
+            if (entry := entries.get(call["entry"])) is None:
+                return []
+            input = (entry.name, *(arguments.get(name, OMITTED) for name in entry.parameters))
+            return [input] if entry.shape.holds(input) else []
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise DamagedInput("it is not a stored call") from error
+    raise ValueError(f"format version {version!r:.40} is unknown to this release")
 
 
 def _to_json(value: Value) -> Any:

@@ -18,24 +18,28 @@ _FIELDS = ("file", "function", "kind", "exception", "code")
 class Baseline:
     def __init__(self, path: Path, import_paths: Sequence[str], may_be_new: bool) -> None:
         self._path, self._roots = path, import_paths
-        self._accepted: set[tuple[str, ...]] = set()
+        self._accepted = self._read(may_be_new)
+
+    def _read(self, may_be_new: bool) -> set[tuple[str, ...]]:
+        path = self._path
         if may_be_new and not path.exists():
-            return
+            return set()
         try:
             stored = json.loads(path.read_bytes())
             if stored["version"] != FORMAT_VERSION:
                 raise ValueError(f"format version {stored['version']!r} is unknown to this release")
-            self._accepted = {tuple(str(f[key]) for key in _FIELDS) for f in stored["findings"]}
+            return {tuple(str(f[key]) for key in _FIELDS) for f in stored["findings"]}
         except OSError as error:
             cure = "--update-baseline makes one"
             raise UsageError(
                 f"Cannot read the baseline {path}: {error.strerror}; {cure}."
             ) from None
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, RecursionError, TypeError, ValueError) as error:
             raise UsageError(f"{path} is not a baseline that can be read: {error}") from None
 
     def accept(self, findings: Sequence[Finding]) -> None:
-        self._accepted.update(map(self._key, findings))
+        # Read again, as another run may have added to it.
+        self._accepted = self._read(may_be_new=True) | set(map(self._key, findings))
         listed = [dict(zip(_FIELDS, key, strict=True)) for key in sorted(self._accepted)]
         content = json.dumps({"version": FORMAT_VERSION, "findings": listed}, indent=1)
         write_output(self._path, content.encode() + b"\n")

@@ -1,7 +1,6 @@
 """Replay under coverage.py, so that the figure and the files are the ones that users know."""
 
 import json
-import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ from gexplore.engine.files import write_output
 from gexplore.engine.pool import Limits, Pool
 from gexplore.engine.replay import Replay
 from gexplore.engine.results import Figure
+from gexplore.engine.scratch import Scratch
 from gexplore.errors import TargetError
 from gexplore.inputs.values import Input
 from gexplore.worker.protocol import ARCS
@@ -30,8 +30,7 @@ def measure(
         coverage_home=str(Path(coverage.__file__).resolve().parent),
         coverage_files=files,
     )
-    with tempfile.TemporaryDirectory(prefix="gexplore-") as name:
-        folder = Path(name)
+    with Scratch() as folder:
         meter = coverage.Coverage(str(folder / "data"), branch=True, config_file=False)
         recorded = meter.get_data()
         recorded.add_arcs({})

@@ -3,15 +3,15 @@
 import json
 import shutil
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from gexplore.engine.files import write_output
-from gexplore.engine.pool import Knowledge, Limits, Pool
+from gexplore.engine.pool import Limits, Pool
 from gexplore.engine.replay import Replay
 from gexplore.engine.results import Figure
+from gexplore.engine.scratch import Scratch
 from gexplore.inputs.values import Input
 from gexplore.languages.c.program import CProgram
 from gexplore.languages.c.toolchain import run
@@ -25,9 +25,9 @@ def measure(
 ) -> Figure:
     counting = program.for_gcov()
     settings = replace(search.settings, timeout=10 * search.settings.timeout)
-    with tempfile.TemporaryDirectory(prefix="gexplore-") as name:
+    with Scratch() as name:
         folder = Path(shutil.copytree(counting.build, Path(name, "build")))
-        with Pool(counting, settings, Limits(), known=Knowledge()) as pool:
+        with Pool(counting, settings, Limits()) as pool:
             pool.wait_until_ready()
             for first in range(0, len(inputs) or 1, _BATCH):
                 Replay(pool, inputs[first : first + _BATCH])

@@ -4,7 +4,6 @@ import contextlib
 import math
 import shutil
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +14,7 @@ from gexplore.engine.campaign import Campaign
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.exploration import Exploration
 from gexplore.engine.pool import Limits, Pool
+from gexplore.engine.scratch import Scratch
 from gexplore.engine.settings import Budget, BuildOptions, Program, WorkerSettings
 from gexplore.environment import Policy
 from gexplore.inputs.entry import Entry
@@ -106,8 +106,8 @@ def _arena(program: Program, use_cache: bool = True) -> Iterator[Arena]:
 
 @contextlib.contextmanager
 def _written(name: str, parts: Sequence[str]) -> Iterator[str]:
-    with tempfile.TemporaryDirectory(prefix="gexplore-") as folder:
-        path = Path(folder, name).resolve()
+    with Scratch() as folder:
+        path = folder / name
         path.write_text("\n".join(parts), encoding="utf-8")
         yield str(path)
 
@@ -138,7 +138,7 @@ def generated_c(seeds: Sequence[str]) -> Iterator[Arena]:
 @contextlib.contextmanager
 def program_of(source: Source) -> Iterator[Program]:
     if not source.folder:
-        yield open_program([source.target])
+        yield source.program or open_program([source.target])
         return
     harnesses = [_HARNESS.format(index=i, call=call) for i, call in enumerate(source.parsers)]
     with _written("harnesses.py", [f"import io, {source.target}", *harnesses]) as path:

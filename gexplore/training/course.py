@@ -1,11 +1,15 @@
 """What a trainer teaches from, and the course on programs."""
 
 import contextlib
+import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from random import Random
 from typing import NamedTuple, Protocol
 
+from gexplore.cluster.parcel import Parcel, moved
 from gexplore.engine.exploration import Exploration
 from gexplore.engine.menu.maker import SCHEMA
 from gexplore.engine.menu.scene import slice_of
@@ -48,6 +52,14 @@ class Course(Protocol):
         """Environments to earn rewards in, each with its steps. One ends when the next begins."""
         ...
 
+    def packed(self, parcel: Parcel) -> "Course":
+        """What another machine can play it from, with the files that this adds to the parcel."""
+        ...
+
+    def unpacked(self, mirror: str) -> "Course":
+        """Of a packed course, on the machine where its files lie in that folder."""
+        ...
+
 
 class Programs:
     schema = SCHEMA
@@ -59,6 +71,32 @@ class Programs:
             if not source.folder:  # a user hears of a bad target now, and not rounds later
                 with arena.real(source):
                     pass
+
+    def packed(self, parcel: Parcel) -> "Programs":
+        def pack(source: Source) -> Source:
+            if source.folder:
+                return source
+            with arena.real(source) as place:
+                program = parcel.add_program(place.pool.program, place.atlas.paths)
+            return replace(source, program=program)
+
+        parcel.add({Path(source.folder) for source in self._sources if source.folder})
+        return self._with(map(pack, self._sources))
+
+    def unpacked(self, mirror: str) -> "Programs":
+        return self._with(
+            replace(
+                s,
+                folder=s.folder and mirror + s.folder,
+                program=s.program and moved(s.program, mirror),
+            )
+            for s in self._sources
+        )
+
+    def _with(self, sources: Iterable[Source]) -> "Programs":
+        twin = copy.copy(self)
+        twin._sources = list(sources)
+        return twin
 
     def graphs(self, rng: Random) -> list[Scene]:
         scenes: list[Scene] = []

@@ -3,7 +3,6 @@
 import hashlib
 import subprocess
 import sys
-import tempfile
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from gexplore.engine.files import cache_folder
+from gexplore.engine.scratch import Scratch
+from gexplore.engine.settings import Program
 from gexplore.errors import UsageError
 
 PARTS = ("train", "validation", "test")
@@ -23,6 +24,7 @@ class Source:
     target: str  # as `gexplore fuzz` takes it
     parsers: tuple[str, ...] = ()
     folder: str = ""  # that it is installed in, if it is the manifest's
+    program: Program | None = None  # if it was opened on another machine
 
 
 @cache
@@ -46,7 +48,7 @@ def _installed() -> Path:
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
+    with Scratch(folder.parent) as partial:
         options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--platform=any"]
         command = [sys.executable, "-m", "pip", "install", *options, f"--target={partial}/all"]
         ended = subprocess.run([*command, *pins], capture_output=True, text=True, check=False)

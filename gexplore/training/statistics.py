@@ -64,5 +64,5 @@ def scores(results: Results, summary: Summary, *rivals: str) -> list[Score]:
     for (measure, policy), table in tables.items():
         others = [r for r in rivals if (measure, r) in tables and policy not in rivals]
         ratios = {rival: ratio(table, tables[measure, rival], summary) for rival in others}
-        found.append(Score(measure, policy, summary(table), ratios, results[measure, policy]))
+        found.append(Score(measure, policy, summary(table), ratios, dict(results[measure, policy])))
     return found

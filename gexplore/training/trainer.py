@@ -23,9 +23,10 @@ from gexplore.policy.network import Network
 from gexplore.training import curves
 from gexplore.training.course import Course, Programs
 from gexplore.training.memory import Memory
-from gexplore.training.objectives import actor_critic_loss, imitation_loss, play
+from gexplore.training.objectives import Rollout, actor_critic_loss, imitation_loss
 from gexplore.training.pretraining import pretrain
 from gexplore.training.recipe import Recipe, Round, usual_recipe
+from gexplore.training.scouts import Scouts, scouts_for
 from gexplore.training.sources import sources_of
 from gexplore.training.world_course import WorldCourse
 from gexplore.worlds.world import find_world
@@ -47,6 +48,7 @@ def train(
     keep_lessons: bool = False,
     world: str | None = None,
     exclude: StrPath | None = None,
+    ray: str | None = None,
 ) -> None:
     """Write a checkpoint to `out`. After an interruption, go on from the last finished round."""
     path, names = Path(out), [os.fspath(source) for source in sources]
@@ -60,13 +62,18 @@ def train(
     course = (
         _of_world(world, exclude) if world else Programs(sources_of(names, "train"), recipe.seed)
     )
-    with one_thread(), torch.random.fork_rng(devices=[]), _best_device():
+    with (
+        scouts_for(course, ray) as scouts,
+        one_thread(),
+        torch.random.fork_rng(devices=[]),
+        _best_device(),
+    ):
         network = untrained_network(course.schema, recipe.seed)
         network = restore_network(start, course.schema) if start else network
         plan = {"recipe": asdict(recipe), "sources": names, "init": init and os.fspath(init)}
         trainer = Trainer(network, course, plan, path.with_name(f"{path.name}.resume"))
         while len(trainer.rounds) < len(recipe.rounds()):
-            round = trainer.next_round()
+            round = trainer.next_round(scouts)
             lines = "".join(f"{json.dumps(each)}\n" for each in trainer.rounds)
             write_output(path.with_suffix(".metrics.jsonl"), lines.encode())
             write_output(path.with_suffix(".curves.svg"), curves.to_svg(trainer.rounds))
@@ -114,7 +121,7 @@ class Trainer:
             if moment:
                 self.optimiser.state[named[name]][moment] = torch.tensor(array)
 
-    def next_round(self) -> Round:
+    def next_round(self, scouts: Scouts) -> Round:
         recipe, began, number = self._recipe, time.monotonic(), len(self.rounds)
         phase, progress = recipe.rounds()[number]
         rng = Random(f"train-{recipe.seed}-{number}")
@@ -125,11 +132,13 @@ class Trainer:
             batches = (self._course.graphs(rng) for _ in range(recipe.pretraining))
             losses = [pretrain(self.network.encoder, batches)]
         elif phase == "reinforcement":
-            losses, coverages = self._reinforce(rng)
+            rollouts = scouts.rollouts(self.network, recipe.programs, rng)
+            losses, coverages = self._reinforce(rollouts, rng), [each.coverage for each in rollouts]
         elif phase == "review":
             losses = self._imitate(_REVIEW_LENGTH * recipe.updates, rng)
         else:
-            lessons = list(self._course.lessons(self.network, number, recipe.programs, rng))
+            left = range(number, min(recipe.pretraining, 1) + recipe.imitation)
+            lessons = scouts.lessons(self.network, left, recipe.programs, recipe.seed)
             self.memory.add(number, [lesson.episode for lesson in lessons])
             coverages = [lesson.coverage for lesson in lessons]
             gc.collect()
@@ -156,10 +165,8 @@ class Trainer:
         self._examples += sum(d.yields is not None or bool(d.scene) for e in episodes for d in e)
         return imitation_loss(self.network.train(), episodes, rng.random() < _WITH_LANDMARKS)
 
-    def _reinforce(self, rng: Random) -> tuple[list[float], list[float]]:
-        games = self._course.games(self._recipe.programs, rng)
-        played = (play(self.network, world, steps, rng.getrandbits(32)) for world, steps in games)
-        rollouts, losses = [rollout for rollout in played if rollout.decisions], []
+    def _reinforce(self, rollouts: list[Rollout], rng: Random) -> list[float]:
+        losses = []
         rng.shuffle(rollouts)
         for first in range(0, len(rollouts), _ROLLOUTS):
             batch = rollouts[first : first + _ROLLOUTS]
@@ -167,7 +174,7 @@ class Trainer:
             loss = actor_critic_loss(self.network.eval(), batch)
             # Rewards come from short episodes, so the rest would be forgotten.
             losses.append(self._update(loss + self._rehearsal(rng) if self.memory else loss))
-        return losses, [rollout.coverage for rollout in rollouts]
+        return losses
 
     def _update(self, loss: torch.Tensor) -> float:
         self.optimiser.zero_grad()

@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 
+from gexplore.cluster.parcel import Parcel
 from gexplore.environment import Environment, Scene
 from gexplore.policy.network import Decision, Network
 from gexplore.training.course import Lesson
@@ -14,6 +15,12 @@ from gexplore.worlds.world import Playground, World
 class WorldCourse:
     def __init__(self, world: World, excluded: Container[str]) -> None:
         self.schema, self._world, self._excluded = world.schema, world, excluded
+
+    def packed(self, parcel: Parcel) -> "WorldCourse":
+        return self
+
+    def unpacked(self, mirror: str) -> "WorldCourse":
+        return self
 
     def graphs(self, rng: Random) -> list[Scene]:
         leads = (ground.observe().lead(0) for ground, _ in self._grounds(40, rng))

@@ -11,16 +11,17 @@ import fcntl
 import gc
 import os
 import resource
-import signal
 import sys
 import traceback
 from collections.abc import Callable
+from time import perf_counter
 
 from gexplore.errors import TargetError
 from gexplore.worker import landlock
 from gexplore.worker.c.target import CTarget
 from gexplore.worker.containment import Containment, lower_limit
-from gexplore.worker.protocol import DUMP_STACK, JOB, NUDGE, Channel, Job, Journal, Setup
+from gexplore.worker.housekeeping import Housekeeper
+from gexplore.worker.protocol import DUMP_STACK, JOB, Channel, Job, Journal, Setup
 from gexplore.worker.python.importer import code_folders
 from gexplore.worker.python.target import PythonTarget
 from gexplore.worker.search import Search
@@ -50,7 +51,7 @@ def main(incoming: int, outgoing: int, journal: int) -> None:
 
 
 def _serve(channel: Channel, journal: Journal) -> None:
-    setup = Setup(*channel.receive())
+    setup, scratch = Setup(*channel.receive()), os.getcwd()
     sys.dont_write_bytecode = True
     reported: set[tuple[str, str]] = set()
 
@@ -69,19 +70,24 @@ def _serve(channel: Channel, journal: Journal) -> None:
         target = PythonTarget(setup, channel, journal, containment)
         _limit_memory(setup.memory_bytes)
     search = Search(target, channel, setup)
-    signal.signal(NUDGE, target.on_nudge)
+    keeper = Housekeeper(scratch, target.on_nudge)
     gc.freeze()  # collections need not look at what was imported ever again
     gc.set_threshold(5000)
     found = [] if setup.entries else [entry.to_plain() for entry in target.entries.values()]
     channel.send("ready", found, target.skipped)
-    while True:
-        jobs, shared = channel.receive()
-        search.absorb(shared)
-        costs = []
-        for index, job in enumerate(jobs):
-            journal.counters[JOB] = index
-            costs.append(search.perform(index, Job(*job)))
-        channel.send("done", costs)
+    try:
+        while True:
+            jobs, shared = channel.receive()
+            began, costs = perf_counter(), []
+            search.absorb(shared)
+            for index, job in enumerate(jobs):
+                journal.counters[JOB] = index
+                costs.append(search.perform(index, Job(*job)))
+                keeper.tidy()
+            channel.send("done", costs, perf_counter() - began, keeper.is_worn())
+    except BaseException as error:
+        if not keeper.is_targets_doing(error):
+            raise
 
 
 def _load_c(

@@ -10,6 +10,7 @@ import math
 import mmap
 import os
 import signal
+import sys
 from typing import Any, NamedTuple
 
 from gexplore.inputs.values import Input, Text, Value
@@ -58,6 +59,7 @@ class Setup(NamedTuple):
     coverage_files: tuple[str, ...]
     build: str  # the folder of a compiled target; empty for Python
     allow_uncontained: bool
+    mirror: str  # on another machine, the folder under which files have their usual paths
 
 
 def is_target_name(name: str) -> bool:
@@ -166,6 +168,16 @@ class FileMap(NamedTuple):
     sites: list[tuple[Any, ...]]  # the fields of each `Site`
     mentions: dict[int, tuple[str, ...]]  # the names that are used behind each probe
     literals: dict[int, tuple[Value, ...]]  # the constants of each function, by its entry probe
+
+
+def memory_file() -> int:
+    """A file with no name, so that nothing can leave it behind. On Linux it needs no disk."""
+    if sys.platform == "linux":
+        return os.memfd_create("gexplore")
+    import tempfile  # slow to import
+
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 class Journal:

@@ -3,14 +3,14 @@
 import hashlib
 import marshal
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from gexplore.engine.files import cache_folder, prune
+from gexplore.engine.machine import usable_cores
+from gexplore.engine.scratch import Scratch
 from gexplore.errors import TargetError
 from gexplore.languages.c import drivers
 from gexplore.languages.c.disassembly import Listing
@@ -43,13 +43,13 @@ def cached(key: Iterable[str], make: Callable[[Path], None]) -> Path:
     folder = cache_folder("builds") / hashlib.sha256(b"\0".join(parts)).hexdigest()[:32]
     prune(folder.parent)
     if not folder.exists():
-        partial = Path(tempfile.mkdtemp(dir=folder.parent))
-        try:
+        with Scratch(folder.parent) as partial:
             make(partial)
-            if not folder.exists():
+            try:
                 partial.rename(folder)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            except OSError:
+                if not folder.exists():  # another run may have been quicker
+                    raise
     return folder
 
 
@@ -154,5 +154,5 @@ class Build:
             run([*self._toolchain.compiler, "-c", *options, f"{stem}.c"], f"compile {file}", folder)
             return f"{stem}.o"
 
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        with ThreadPoolExecutor(usable_cores()) as threads:
             return list(threads.map(compile_one, files))

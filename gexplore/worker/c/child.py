@@ -8,14 +8,13 @@ import os
 import resource
 import signal
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from ctypes import c_uint8, c_uint32
 
 from gexplore.errors import TargetError
 from gexplore.worker.c.plan import PROGRAM, TABLES, Plan
 from gexplore.worker.containment import lower_limit
-from gexplore.worker.protocol import MAX_INPUT_BYTES, Setup
+from gexplore.worker.protocol import MAX_INPUT_BYTES, Setup, memory_file
 
 MAX_BATCH, MAX_SITES, MAX_RECORDS, RECORD_BYTES = 1024, 1 << 20, 2048, 72
 FINISHED, NEWS, REPORTED = range(3)
@@ -41,9 +40,10 @@ class Shared(ctypes.Structure):
 class Child:
     def __init__(self, setup: Setup, plan: Plan) -> None:
         self._setup, self._plan = setup, plan
-        self._file, self._reports = tempfile.TemporaryFile(), tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        self._file.truncate(ctypes.sizeof(Shared) + MAX_INPUT_BYTES)
-        self.memory = mmap.mmap(self._file.fileno(), 0)
+        self._file, self._reports = memory_file(), memory_file()
+        fcntl.fcntl(self._reports, fcntl.F_SETFL, os.O_APPEND)
+        os.ftruncate(self._file, ctypes.sizeof(Shared) + MAX_INPUT_BYTES)
+        self.memory = mmap.mmap(self._file, 0)
         self.shared = Shared.from_buffer(self.memory)
         self.shared.allows_network = setup.allow_network
         self.shared.allows_processes = setup.allow_subprocess
@@ -57,7 +57,7 @@ class Child:
         (commands, self._commands), (self._replies, replies) = os.pipe(), os.pipe()
         tables = os.open(f"{self._setup.build}/{TABLES}", os.O_RDONLY)
         # High numbers, which a target that is handed a small one will not write to or close.
-        low = (commands, replies, self._file.fileno(), tables)
+        low = (commands, replies, self._file, tables)
         passed = [fcntl.fcntl(descriptor, fcntl.F_DUPFD, 200) for descriptor in low]
         self.shared.touched_count = self.shared.record_count = 0
         ctypes.memset(self.shared.hits, 0, 4 * len(self._plan.sites))
@@ -90,7 +90,10 @@ class Child:
         """Run the batch that is in memory. False if the process died of it."""
         with contextlib.suppress(BrokenPipeError):
             os.write(self._commands, b"\0")
-        return bool(os.read(self._replies, 1))
+        is_alive = bool(os.read(self._replies, 1))
+        if is_alive and self.shared.ending != REPORTED:
+            os.ftruncate(self._reports, 0)  # a chatty target would fill it
+        return is_alive
 
     def interrupt(self, by_force: bool) -> None:
         if by_force and self._process:
@@ -112,7 +115,7 @@ class Child:
 
     def report(self) -> str:
         """The end of what it has written since the last time of asking."""
-        size = self._reports.seek(0, os.SEEK_END)
-        text = os.pread(self._reports.fileno(), 1 << 16, max(size - (1 << 16), 0))
-        self._reports.truncate(0)
+        size = os.fstat(self._reports).st_size
+        text = os.pread(self._reports, 1 << 16, max(size - (1 << 16), 0))
+        os.ftruncate(self._reports, 0)
         return text.decode(errors="replace")

@@ -1,5 +1,6 @@
 """From an exception to a failure: the user's own frames, and the place to blame."""
 
+import errno
 from collections import Counter
 from collections.abc import Container
 from types import TracebackType
@@ -35,7 +36,8 @@ class Judge:
             for s in trail
             if (code := s.tb_frame.f_code).co_filename in self._measured
         ]
-        if not entry.harness:
+        is_exhausted = _is_exhaustion(error)
+        if not (entry.harness or is_exhausted):
             is_own = trail[-1].tb_frame.f_code.co_filename in self._measured
             incident = Incident(error, trail[-1], is_own)
             if incident.is_deliberate():
@@ -50,13 +52,20 @@ class Judge:
             counts = Counter(frames)
             cycle = [frame for frame, count in counts.items() if 8 * count > max(counts.values())]
             frames = frames[: frames.index(min(cycle)) + 1]
-        key = (type(error), *frames[-1:])
+        key = (type(error), is_exhausted, *frames[-1:])
         if fresh or key not in self._known:
-            kind = "memory" if isinstance(error, MemoryError) else "exception"
+            kind = "memory" if is_exhausted or isinstance(error, MemoryError) else "exception"
             self._known[key] = Failure(
                 kind, type(error).__name__, message_of(error), tuple(frames[-MAX_FRAMES:])
             )
         return self._known[key]
+
+
+def _is_exhaustion(error: BaseException) -> bool:
+    """Of descriptors or threads, which earlier calls may have used up."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.EMFILE, errno.ENOMEM)
+    return type(error) is RuntimeError and error.args == ("can't start new thread",)
 
 
 def message_of(error: BaseException) -> str:

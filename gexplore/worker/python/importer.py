@@ -44,8 +44,8 @@ def deep_recursion() -> Iterator[None]:
             gc.enable()
 
 
-def compile_with_probes(source: bytes, path: str) -> tuple[CodeType, FileMap]:
-    base = file_base(path)
+def compile_with_probes(source: bytes, path: str, mirror: str = "") -> tuple[CodeType, FileMap]:
+    base = file_base(path.removeprefix(mirror))
     try:
         with deep_recursion():
             tree = ast.parse(source, path)
@@ -76,7 +76,7 @@ class Importer:
         self.modules: dict[str, ModuleType] = {}  # the measured ones, by file
         self.also: Callable[[str, str], bool] = lambda name, path: False
         self._channel, self._probes = channel, probes
-        self._is_plain = bool(setup.coverage_home)
+        self._is_plain, self._mirror = bool(setup.coverage_home), setup.mirror
         named = [module for module, _, _ in setup.targets]
         self._names = [*named, *(source for source in setup.sources if not os.path.isabs(source))]
         self._paths = [source for source in setup.sources if os.path.isabs(source)]
@@ -136,7 +136,7 @@ class Importer:
         self._channel.send("recall", slot, version)
         (cached,) = self._channel.receive()
         if cached is None:
-            code, file = compile_with_probes(source, path)
+            code, file = compile_with_probes(source, path, self._mirror)
             cached = marshal.dumps((code, tuple(file)))
             self._channel.send("remember", slot, version, cached)
         else:

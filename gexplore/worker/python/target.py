@@ -1,5 +1,6 @@
 """The loaded Python target: call it on an input, and say how the call ended."""
 
+import errno
 import marshal
 import math
 from collections.abc import Iterable, Iterator
@@ -125,6 +126,8 @@ class PythonTarget:
             self._ballast = b""
         if was_blocked or (isinstance(error, PermissionError) and error.errno):
             return None  # our doing, or the kernel's on our behalf
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return None  # the machine's
         return self._judge.failure(error, self.entries[input[0]], input, self.wants_fresh_messages)
 
     @property

@@ -1,0 +1,1 @@
+"""Workers and training on the machines of a Ray cluster."""
