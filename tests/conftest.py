@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import gexplore
+from benchmarks.runs import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -59,3 +60,19 @@ def command():
         )
 
     return run
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Start the command, with a temporary folder that is its alone."""
+    (temporary := tmp_path / "tmp").mkdir()
+    runs = []
+
+    def start(*arguments):
+        runs.append(Run(arguments, temporary))
+        return runs[-1]
+
+    yield start
+    for run in runs:
+        run.process.kill()
+        run.process.communicate()

@@ -1,6 +1,7 @@
 """Undo what calls do to the whole process, and say when it is past saving."""
 
 import contextlib
+import operator
 import os
 import signal
 import sys
@@ -25,12 +26,18 @@ class Housekeeper:
         self._folder, self._depth = os.getcwd(), sys.getrecursionlimit()
         self._threads, self._surveyed = thread_count(), monotonic()
         self._streams = {name: getattr(sys, name) for name in ("stdin", "stdout", "stderr")}
+        self._set_depth = sys.setrecursionlimit
+        sys.setrecursionlimit = self._never_lower  # type: ignore[assignment]
         self.tidy()
+
+    def _never_lower(self, limit: int) -> None:
+        """Our own code runs on the same stack."""
+        self._set_depth(self._depth if 0 < operator.index(limit) < self._depth else limit)
 
     def tidy(self) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)  # it would go off in some other call
         signal.signal(NUDGE, self._on_nudge)
-        sys.setrecursionlimit(self._depth)
+        self._set_depth(self._depth)
         with contextlib.suppress(OSError):
             os.chdir(self._folder)
         vars(sys).update(self._streams)
@@ -59,10 +66,6 @@ class Housekeeper:
 
     def is_targets_doing(self, error: BaseException) -> bool:
         """Of an exception that was raised in our own code, between calls."""
-        was_lowered = sys.getrecursionlimit() < self._depth
-        sys.setrecursionlimit(self._depth)
-        if isinstance(error, RecursionError):
-            return was_lowered
         running = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
         handlers = (signal.getsignal(number) for number in signal.valid_signals())
         is_handlers = any(getattr(handler, "__code__", None) in running for handler in handlers)

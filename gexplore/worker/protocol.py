@@ -13,9 +13,10 @@ import signal
 import sys
 from typing import Any, NamedTuple
 
+from gexplore.errors import TargetError
 from gexplore.inputs.values import Input, Text, Value
 
-MAX_INPUT_BYTES = 16 << 20
+MAX_INPUT_BYTES = MAX_SOURCE_BYTES = 16 << 20
 MAX_MESSAGE_BYTES = 1 << 30
 NUDGE = signal.SIGURG  # ignored by default, so harmless if the target resets our handler
 DUMP_STACK = signal.SIGUSR2
@@ -147,6 +148,11 @@ HAZARD_KINDS = frozenset({"divide", "subscript"})  # operations that fail on som
 
 
 INDEX_BITS = 20  # a file has fewer sites than 2 ** this
+
+
+def check_source_size(path: str, size: int) -> None:
+    if size > MAX_SOURCE_BYTES:
+        raise TargetError(f"{path} is too large: the limit is {MAX_SOURCE_BYTES >> 20} MB a file.")
 
 
 def file_base(path: str) -> int:

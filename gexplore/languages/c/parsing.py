@@ -12,6 +12,7 @@ from typing import Any
 from pycparser import c_ast, c_parser
 
 from gexplore.languages.c.toolchain import Toolchain, run
+from gexplore.worker.protocol import check_source_size
 from gexplore.worker.python.importer import deep_recursion
 
 _DEFINED_AWAY = (
@@ -59,6 +60,7 @@ class Unit:
 
 
 def preprocess(path: str, toolchain: Toolchain) -> str:
+    check_source_size(path, os.path.getsize(path))
     away = [f"-D{definition}" for definition in _DEFINED_AWAY]
     command = [*toolchain.compiler, "-E", "-w", *toolchain.flags(path), *away, "-xc", path]
     return run(command, f"compile {path}")

@@ -10,7 +10,7 @@ from gexplore.errors import TargetError
 from gexplore.graph.graph import MAX_SOURCES, Graph, Node
 from gexplore.graph.schema import EdgeType, NodeKind
 from gexplore.worker.protocol import BRANCH_KINDS
-from gexplore.worker.python.importer import deep_recursion
+from gexplore.worker.python.importer import syntax_tree
 from gexplore.worker.python.sites import Survey, has_docstring
 
 _KIND_NAMES = {
@@ -81,8 +81,7 @@ def build_graph(paths: Sequence[str], function: str = "") -> Graph:
     calls: list[tuple[int, str]] = []
     for path in paths:
         try:
-            with deep_recursion():
-                tree = ast.parse(Path(path).read_bytes(), path)
+            with syntax_tree(Path(path).read_bytes(), path) as tree:
                 if function:
                     tree.body = [
                         s for s in tree.body if getattr(s, "name", "") == function.partition(".")[0]
@@ -90,7 +89,7 @@ def build_graph(paths: Sequence[str], function: str = "") -> Graph:
                 _FileBuilder(graph, path, functions, calls).build(tree)
         except SyntaxError as error:
             raise TargetError(f"Cannot parse {path}: {error.msg} (line {error.lineno})") from None
-        except (OSError, RecursionError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise TargetError(f"Cannot parse {path}: {error}") from None
     if function and not functions:
         raise TargetError(f"{paths[0]} has no function `{function}`.")

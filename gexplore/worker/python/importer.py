@@ -19,7 +19,14 @@ from types import CodeType, ModuleType
 from urllib.parse import unquote
 
 from gexplore.errors import TargetError
-from gexplore.worker.protocol import INDEX_BITS, Channel, FileMap, Setup, file_base
+from gexplore.worker.protocol import (
+    INDEX_BITS,
+    Channel,
+    FileMap,
+    Setup,
+    check_source_size,
+    file_base,
+)
 from gexplore.worker.python.probes import Probes
 from gexplore.worker.python.rewrite import instrument
 from gexplore.worker.python.sites import Survey
@@ -44,17 +51,27 @@ def deep_recursion() -> Iterator[None]:
             gc.enable()
 
 
-def compile_with_probes(source: bytes, path: str, mirror: str = "") -> tuple[CodeType, FileMap]:
-    base = file_base(path.removeprefix(mirror))
+@contextlib.contextmanager
+def syntax_tree(source: bytes, path: str) -> Iterator[ast.Module]:
+    check_source_size(path, len(source))
     try:
         with deep_recursion():
-            tree = ast.parse(source, path)
-            survey = Survey(tree)
-            if len(survey.sites) >= 1 << INDEX_BITS:
-                raise TargetError(f"{path} is too large: the limit is a million branches a file.")
-            code = compile(instrument(tree, survey, base), path, "exec", dont_inherit=True)
+            try:
+                tree = ast.parse(source, path)
+            except MemoryError:  # which is what the parser says when its own stack is full
+                raise RecursionError from None
+            yield tree
     except RecursionError:
         raise TargetError(f"{path} is nested too deeply to be measured.") from None
+
+
+def compile_with_probes(source: bytes, path: str, mirror: str = "") -> tuple[CodeType, FileMap]:
+    base = file_base(path.removeprefix(mirror))
+    with syntax_tree(source, path) as tree:
+        survey = Survey(tree)
+        if len(survey.sites) >= 1 << INDEX_BITS:
+            raise TargetError(f"{path} is too large: the limit is a million branches a file.")
+        code = compile(instrument(tree, survey, base), path, "exec", dont_inherit=True)
     mentions = {guard: tuple(names) for guard, names in survey.mentions.items()}
     literals = {function: tuple(values) for function, values in survey.literals.items()}
     return code, FileMap(path, base, list(map(tuple, survey.sites)), mentions, literals)

@@ -1,0 +1,67 @@
+"""A run of the real command, watched from outside. The tests use it too."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+
+def eventually(condition: Callable[[], object], seconds: float = 60) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (is_met := bool(condition())) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return is_met
+
+
+class Run:
+    def __init__(self, arguments: Iterable[object], temporary: Path) -> None:
+        self.temporary = temporary
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "gexplore", *map(str, arguments)],
+            env={**os.environ, "TMPDIR": str(temporary)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def read_until(self, words: str) -> str:
+        assert self.process.stdout
+        lines = [""]
+        while words not in lines[-1]:
+            lines.append(self.process.stdout.readline())
+            assert lines[-1], "".join(lines)
+        return "".join(lines)
+
+    def finish(self) -> tuple[int, str]:
+        assert self.process.stdout
+        output = self.process.stdout.read()
+        return self.process.wait(), output
+
+    def helpers(self) -> dict[int, bytes]:
+        """The command line of each live process that has a temporary folder of this run's."""
+        found, mark = {}, os.fsencode(self.temporary / "gexplore-")
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                command = (folder / "cmdline").read_bytes()
+                if mark in command or mark in (folder / "environ").read_bytes():
+                    found[int(folder.name)] = command
+        return found
+
+    def workers(self) -> list[int]:
+        return [pid for pid, command in self.helpers().items() if b"worker.main" in command]
+
+    def megabytes(self) -> float:
+        """Resident, in all its processes."""
+        pages = 0
+        for pid in (self.process.pid, *self.helpers()):
+            with contextlib.suppress(OSError):
+                pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def has_left_nothing(self) -> bool:
+        return eventually(
+            lambda: not self.helpers() and not [*self.temporary.glob("gexplore*")], 10
+        )
