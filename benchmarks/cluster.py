@@ -26,6 +26,7 @@ class Cluster:
         self.temporary = folder
         self.variables = {  # for its nodes, and for whatever joins it
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",  # or it reports that reporting is off
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: use loopback alone
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": os.urandom(16).hex(),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 
-def eventually(condition: Callable[[], object], seconds: float = 60) -> bool:
+def eventually(condition: Callable[[], object], seconds: float = 40) -> bool:
     deadline = time.monotonic() + seconds
     while not (is_met := bool(condition())) and time.monotonic() < deadline:
         time.sleep(0.02)

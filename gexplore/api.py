@@ -289,7 +289,10 @@ def _sorted(options: dict[str, Any]) -> tuple[Outputs, WorkerSettings]:
     wanted = {
         field.name: options.pop(field.name) for field in fields(Outputs) if field.name in options
     }
-    return Outputs(**wanted), WorkerSettings(**options)
+    settings = WorkerSettings(**options)
+    allow = settings.allow
+    read, write = ([os.path.abspath(p) for p in _listed(ps)] for ps in (allow.read, allow.write))
+    return Outputs(**wanted), replace(settings, allow=replace(allow, read=read, write=write))
 
 
 def _listed(paths: Paths) -> list[str]:

@@ -60,7 +60,7 @@ def test_fuzzing_on_nodes_finds_the_same_and_is_contained(
     places = {"crash": 11, "hang": 13, "exception": 14}
     assert found == {(kind, f"shop/lock.py:{line}", "confirmed") for kind, line in places.items()}
     assert report["executions"] == 6000
-    assert report["branches"]["covered"] >= 9  # with the one that only a node takes
+    assert report["branches"]["covered"] == 8  # with one that only a node takes, less two fatal
     assert report["containment"]["blocked"] == [
         {"action": "write", "subject": str(workspace / "shop" / "mark")}
     ]

@@ -172,7 +172,8 @@ class Containment:
             if event in _CHANGES:
                 paths.append(_resolve(name, descriptor))
             for path in paths:
-                if not _inside(path, self._writable):
+                is_in_memory = isinstance(name, int) and path.startswith("/memfd:")
+                if not (is_in_memory or _inside(path, self._writable)):
                     self._block("write", path)
 
     def _check_signal(self, event: str, arguments: tuple[Any, ...]) -> None:

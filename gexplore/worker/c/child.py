@@ -91,7 +91,7 @@ class Child:
         with contextlib.suppress(BrokenPipeError):
             os.write(self._commands, b"\0")
         is_alive = bool(os.read(self._replies, 1))
-        if is_alive and self.shared.ending != REPORTED:
+        if is_alive and self.shared.ending != REPORTED and os.lseek(self._reports, 0, os.SEEK_END):
             os.ftruncate(self._reports, 0)  # a chatty target would fill it
         return is_alive
 
