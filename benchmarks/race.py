@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,14 @@ _inputs = itertools.cycle([f.read_bytes() for f in sorted(pathlib.Path({corpus!r
 def target(data: bytes) -> None:
     _real(next(_inputs))
 """
+
+
+def kept(name: str, measure: Callable[[], Any]) -> Any:
+    file = RESULTS / f"{name}.json"
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(measure()))
+    return json.loads(file.read_text())
 
 
 def result_file(harness: Path, tool: str, kind: str, seed: int) -> Path:

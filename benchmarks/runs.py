@@ -2,11 +2,17 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
+from hashlib import sha1
 from pathlib import Path
+from typing import Any
+
+import gexplore
+from benchmarks.tools import sources_of
 
 
 def eventually(condition: Callable[[], object], seconds: float = 40) -> bool:
@@ -14,6 +20,21 @@ def eventually(condition: Callable[[], object], seconds: float = 40) -> bool:
     while not (is_met := bool(condition())) and time.monotonic() < deadline:
         time.sleep(0.02)
     return is_met
+
+
+def harness_arguments(harness: Path) -> list[str]:
+    return ["fuzz", f"{harness}::target", *(f"--source={name}" for name in sources_of(harness))]
+
+
+def losses(output: str, target: Path, out: Path, **options: Any) -> list[str]:
+    """What a run has reported, and its folder cannot show again."""
+    stored = list(out.glob("*/[!.]*"))
+    lost = [f"{f} is not whole" for f in stored if sha1(f.read_bytes()).hexdigest() not in f.name]
+    if counts := list(map(int, re.findall(r"(\d+)/\d+ branches", output))):
+        replayed = gexplore.replay(target, out=out, **options)
+        lost += ["branches"] * (replayed.covered < max(counts))
+        lost += set(re.findall(r"found (.*)", output)) - {f.headline for f in replayed.findings}
+    return lost
 
 
 class Run:
@@ -52,6 +73,10 @@ class Run:
 
     def workers(self) -> list[int]:
         return [pid for pid, command in self.helpers().items() if b"worker.main" in command]
+
+    def own_cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self) -> float:
         """Resident, in all its processes."""

@@ -1,6 +1,5 @@
 """Measure each world's policies, and write the table and the growth curves of `docs/worlds.md`."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,18 @@ from matplotlib.figure import Figure
 
 import gexplore
 from benchmarks.pages import DOCS, fill_in, table
-from benchmarks.race import RESULTS
+from benchmarks.race import kept
 
 POLICIES = ("learned", "heuristic", "untrained", "random", "mutation")
 
 
 def _measured(title: str, world: str, options: dict[str, Any]) -> dict[str, Any]:
-    """Each policy's score. It is kept, so a second call goes on."""
-    file = RESULTS / "worlds" / f"{title}.json"
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(list(map(asdict, gexplore.evaluate_world(world, **options)))))
+    """Each policy's score."""
+    scores = kept(
+        f"worlds/{title}", lambda: [*map(asdict, gexplore.evaluate_world(world, **options))]
+    )
     unit = "number" if "screens" in title else "%"
-    return {s["policy"]: s for s in json.loads(file.read_text()) if s["measure"].startswith(unit)}
+    return {score["policy"]: score for score in scores if score["measure"].startswith(unit)}
 
 
 def _cell(score: dict[str, Any] | None) -> str:

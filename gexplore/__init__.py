@@ -7,11 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gexplore.api import fuzz, program_graph, replay
+    from gexplore.api.episodes import evaluate_world, explore
+    from gexplore.api.fuzzing import fuzz, program_graph, replay
+    from gexplore.base.errors import CheckpointError, GexploreError, TargetError, UsageError
     from gexplore.engine.results import Finding, Progress, Report
-    from gexplore.engine.settings import Allow, BuildOptions
-    from gexplore.episodes import evaluate_world, explore
-    from gexplore.errors import CheckpointError, GexploreError, TargetError, UsageError
+    from gexplore.engine.settings import Allow
+    from gexplore.languages.seam import BuildOptions
     from gexplore.training.evaluation import evaluate
     from gexplore.training.recipe import Recipe
     from gexplore.training.trainer import train
@@ -36,13 +37,14 @@ __all__ = [
     "train",
 ]
 _MODULES = (
-    "errors",
+    "base.errors",
+    "languages.seam",
     "engine.settings",
     "engine.results",
-    "api",
+    "api.fuzzing",
     "training.recipe",
     "training.evaluation",
-    "episodes",
+    "api.episodes",
     "training.trainer",
 )
 

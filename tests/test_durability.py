@@ -1,9 +1,7 @@
 """Kills, full disks, damaged files and rival runs lose nothing, and leave nothing behind."""
 
-import hashlib
 import json
 import os
-import re
 import resource
 import signal
 import subprocess
@@ -12,8 +10,7 @@ from random import Random
 
 import pytest
 
-import gexplore
-from benchmarks.runs import eventually
+from benchmarks.runs import eventually, losses
 
 TARGET = """
 import tomllib
@@ -29,11 +26,8 @@ FUZZ = ("fuzz", "target.py", "--source=tomllib", "--policy=heuristic", "--jobs=2
 
 
 def assert_all_is_kept(workspace, output):
-    for file in workspace.glob(".gexplore/*/[!.]*"):
-        assert hashlib.sha1(file.read_bytes()).hexdigest() in file.name
-    replayed = gexplore.replay("target.py", sources="tomllib")
-    assert replayed.covered >= max(map(int, re.findall(r"(\d+)/\d+ branches", output)))
-    assert set(re.findall(r"found (.*)", output)) <= {f.headline for f in replayed.findings}
+    assert "branches" in output
+    assert not losses(output, workspace / "target.py", workspace / ".gexplore", sources="tomllib")
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,7 +6,7 @@ import pytest
 
 import gexplore
 from benchmarks.runs import eventually
-from gexplore.engine.machine import usable_bytes, usable_cores
+from gexplore.base.machine import usable_bytes, usable_cores
 
 LADDER = """
 def climb(data: bytes, n: int):

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
+from gexplore.base.errors import GexploreError
 from gexplore.cli import options
-from gexplore.errors import GexploreError
 
 _SOURCES = (".py", ".c", ".h")
 STARTED = time.monotonic() - time.process_time()  # a budget counts from the launch
@@ -63,11 +63,11 @@ def fuzz(targets: tuple[str, ...], no_mutation: bool, fail_under: float, **setti
     A TARGET is file.py, file.py::function, dotted.module, file.c or a folder. With no budget,
     the run ends when coverage and findings have stalled.
     """
-    from gexplore import api
+    from gexplore.api import fuzzing
     from gexplore.cli import growth
 
     with growth.display() as show:
-        report = api.fuzz(
+        report = fuzzing.fuzz(
             targets,
             mutation=not no_mutation,
             on_progress=show,
@@ -92,13 +92,13 @@ def replay(
     arguments: tuple[str, ...], corpus: tuple[str, ...], fail_under: float, **settings: Any
 ) -> int:
     """Run stored inputs again: files, folders, or by default the corpus and findings in OUT."""
-    from gexplore import api
+    from gexplore.api import fuzzing
     from gexplore.cli.summary import conclude
 
     inputs = [argument for argument in arguments[1:] if _holds_inputs(Path(argument))]
     targets = [argument for argument in arguments if argument not in inputs]
     return conclude(
-        api.replay(
+        fuzzing.replay(
             targets,
             [*inputs, *corpus],
             standard_coverage=fail_under > 0,
@@ -125,10 +125,10 @@ def _holds_inputs(path: Path) -> bool:
 @options.for_loading
 def graph(target: str, **settings: Any) -> None:
     """Summarise or export the graph of TARGET, without running it."""
-    from gexplore import api
+    from gexplore.api import fuzzing
     from gexplore.cli.summary import show_graph
 
-    show_graph(api.program_graph(target, **options.gathered(settings)))
+    show_graph(fuzzing.program_graph(target, **options.gathered(settings)))
 
 
 @main.command()
@@ -223,7 +223,7 @@ def run() -> None:
         error.show()
         status = 2
     except GexploreError as error:
-        from gexplore.text import printable
+        from gexplore.base.text import printable
 
         click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
         status = 2

@@ -148,7 +148,8 @@ for_worlds = _adding(
 
 def gathered(settings: dict[str, Any]) -> dict[str, Any]:
     """The options as the API takes them."""
-    from gexplore.engine.settings import Allow, BuildOptions
+    from gexplore.engine.settings import Allow
+    from gexplore.languages.seam import BuildOptions
 
     for group, record in {"allow": Allow, "build": BuildOptions}.items():
         if keys := [key for key in settings if key.startswith(f"{group}_")]:

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.table import Table
 
-from gexplore.engine.gaps import source_line
+from gexplore.api.lines import annotation, figures
+from gexplore.base.listings import short_path, source_line
+from gexplore.base.text import printable
 from gexplore.engine.results import Finding, Report
-from gexplore.engine.triage import short_path
-from gexplore.reports import ci
-from gexplore.text import printable
 
 if TYPE_CHECKING:
     from gexplore.graph.graph import Graph
@@ -69,13 +68,13 @@ def conclude(report: Report, fail_under: float) -> int:
         f"{report.executions:,} executions in {report.seconds:.1f} s",
         "bold",
     )
-    for figure in ci.figures(report)[1:]:
+    for figure in figures(report)[1:]:
         say(figure)
     is_short = bool(report.standard_coverage and report.standard_coverage.percent < fail_under)
     if is_short:
         say(f"Coverage is under the threshold of {fail_under:g}%.", "red")
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        print(*map(ci.annotation, report.new_findings), sep="\n")
+        print(*map(annotation, report.new_findings), sep="\n")
     return int(bool(report.new_findings) or is_short)
 
 

@@ -9,11 +9,11 @@ import click
 from rich.progress import Progress
 from rich.table import Table
 
+from gexplore import evaluate
+from gexplore.api.episodes import evaluate_world
+from gexplore.base.files import prepare_file, write_output
+from gexplore.base.text import printable
 from gexplore.cli.summary import console
-from gexplore.engine.files import prepare_file, write_output
-from gexplore.episodes import evaluate_world
-from gexplore.text import printable
-from gexplore.training.evaluation import evaluate
 from gexplore.training.recipe import Round, usual_recipe
 from gexplore.training.statistics import Estimate
 
@@ -28,7 +28,7 @@ def show_training(
     ray: str | None,
     **chosen: int | None,
 ) -> None:
-    from gexplore.training.trainer import train  # it imports torch
+    from gexplore import train  # it imports torch
 
     changes: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
     recipe, screen = replace(usual_recipe(bool(init), world), **changes), console()

@@ -6,9 +6,9 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
+from gexplore.api.episodes import explore
+from gexplore.base.text import printable
 from gexplore.cli.summary import console
-from gexplore.episodes import explore
-from gexplore.text import printable
 from gexplore.worlds.world import Playground
 
 _FRAME_SECONDS = 0.05

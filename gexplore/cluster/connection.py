@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from gexplore.errors import GexploreError, UsageError
+from gexplore.base.errors import GexploreError, UsageError
 
 _CONNECT_SECONDS = 5
 

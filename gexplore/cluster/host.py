@@ -9,7 +9,7 @@ from typing import Any
 from gexplore.cluster.parcel import Parcel, moved
 from gexplore.engine.link import TICK, Launch, Message, Patience
 from gexplore.engine.process import WorkerProcess
-from gexplore.engine.settings import Program
+from gexplore.languages.seam import Program
 
 LAST_WORDS = ("ready", "done", "died", "refused", "fault")  # then the worker waits, or is gone
 _REPORT_SECONDS, _FIND_SECONDS = 0.5, 0.1  # the longest that we keep silent, and keep news

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from gexplore.engine.scratch import Scratch
-from gexplore.engine.settings import Program
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
+from gexplore.base.scratch import Scratch
 from gexplore.languages.launch import worker_command
+from gexplore.languages.seam import Program
 from gexplore.worker.python.importer import is_installed
 
 MAX_BYTES = 512 << 20

@@ -10,12 +10,12 @@ from typing import Any
 import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 
+from gexplore.base.errors import UsageError
 from gexplore.cluster.connection import connected, node_errors
 from gexplore.cluster.host import LAST_WORDS, Host
 from gexplore.cluster.parcel import Parcel
 from gexplore.engine.link import Launch, Message, Patience
 from gexplore.engine.pool import Pool
-from gexplore.errors import UsageError
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.values import Value
 from gexplore.worker.protocol import (

@@ -5,8 +5,8 @@ import re
 import subprocess
 from bisect import bisect_right
 
+from gexplore.base.errors import UsageError
 from gexplore.engine.atlas import Atlas
-from gexplore.errors import UsageError
 
 _HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from gexplore.base.listings import source_line
 from gexplore.engine.atlas import Atlas
-from gexplore.engine.gaps import source_line
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.shapes import Slot, slots
 from gexplore.inputs.values import OMITTED, Input, Value

@@ -1,10 +1,6 @@
 """Say why what is uncovered stayed so, the most valuable first."""
 
-import contextlib
-import linecache
-from functools import lru_cache
-from pathlib import Path
-
+from gexplore.base.listings import source_line
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.results import Gap
 
@@ -18,23 +14,6 @@ _NEVER = {
     "except": "never caught anything",
     "operand": "never needed its later operand",
 }
-
-
-def source_lines(file: str) -> list[str]:
-    with contextlib.suppress(OSError, SyntaxError, ValueError):
-        if file.endswith(".py"):
-            return linecache.getlines(file)
-        return _c_lines(file, Path(file).stat().st_mtime_ns)
-    return []
-
-
-@lru_cache(maxsize=64)
-def _c_lines(file: str, version: int) -> list[str]:
-    return Path(file).read_text("utf-8-sig", "replace").removesuffix("\n").split("\n")
-
-
-def source_line(file: str, line: int) -> str:
-    return "".join(source_lines(file)[line - 1 : line])
 
 
 def find_gaps(coverage: Coverage) -> list[Gap]:

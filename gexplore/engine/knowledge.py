@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gexplore.base.errors import TargetError
 from gexplore.engine.atlas import Atlas
-from gexplore.errors import TargetError
 from gexplore.inputs.entry import Entry, entries_from_plain
 from gexplore.worker.protocol import FileMap
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
-from gexplore.engine.settings import Program, WorkerSettings
+from gexplore.engine.settings import WorkerSettings
 from gexplore.inputs.values import Input
+from gexplore.languages.seam import Program
 from gexplore.worker.protocol import Failure
 
 TICK = 0.02  # seconds between two looks at a silent worker

@@ -11,12 +11,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from gexplore.base.errors import TargetError
 from gexplore.engine.knowledge import Knowledge
 from gexplore.engine.link import TICK, Death, Launch, Link, Patience, Starter
 from gexplore.engine.process import WorkerProcess
-from gexplore.engine.settings import Program, WorkerSettings
-from gexplore.errors import TargetError
+from gexplore.engine.settings import WorkerSettings
 from gexplore.inputs.values import Input
+from gexplore.languages.seam import Program
 from gexplore.worker.protocol import FORGET, Execution, Failure, Job
 
 IMPORT_SECONDS = 120

@@ -10,11 +10,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from gexplore.engine import files
+from gexplore.base import files
+from gexplore.base.errors import UsageError
+from gexplore.base.scratch import Scratch
 from gexplore.engine.link import TICK, Launch, Message, Patience
-from gexplore.engine.scratch import Scratch
-from gexplore.engine.settings import Program, WorkerSettings
-from gexplore.errors import UsageError
+from gexplore.engine.settings import WorkerSettings
+from gexplore.languages.seam import Program
 from gexplore.worker.protocol import (
     BUSY,
     CONDEMNED,
@@ -41,7 +42,7 @@ class WorkerProcess:
         self._settings = settings = launch.settings
         self._measured: set[str] = set()
         self._entries: list[str] = []  # of each job of the batch
-        self._runs_before = 0
+        self._runs_before, self._since, self._ticked = 0, 0.0, 0.0
         self._runs_at_close: int | None = None
         self._scratch, self._stderr = Scratch(), memory_file()
         (from_us, to_worker), (from_worker, to_us) = os.pipe(), os.pipe()
@@ -125,8 +126,7 @@ class WorkerProcess:
     def _reset_clock(self, moment: tuple[int, int] = (-1, 0)) -> None:
         """It times one call, or one gap between calls."""
         self._moment, self._resident = moment, 0
-        self._since: float = time.monotonic()
-        self._ticked: float = self._since
+        self._since = self._ticked = time.monotonic()
 
     def _hold_to(self, timeout: float, stalled: float, waits_for_memory: bool) -> bool:
         """Hurry a stalled worker along. False once it is beyond help."""

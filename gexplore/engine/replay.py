@@ -6,7 +6,7 @@ from typing import Any
 
 from gexplore.engine.pool import Pool
 from gexplore.inputs.values import Input, size
-from gexplore.worker.protocol import MEASURE, Execution, Failure, Job
+from gexplore.worker.protocol import ARCS, MEASURE, Execution, Failure, Job
 
 _BATCH = 256
 
@@ -40,6 +40,16 @@ class Replay:
             self.probes, covered, lambda i: (i in self.failures, size(self.inputs[i]))
         )
         return [self.inputs[index] for index, _ in picks]
+
+
+def tool_counts(pool: Pool, inputs: Sequence[Input], batch: int) -> Iterator[dict[str, Any]]:
+    """What the language's own coverage tool has counted, by file, after each batch.
+
+    A worker that dies takes what it has measured since the last batch with it.
+    """
+    for first in range(0, len(inputs) or 1, batch):
+        Replay(pool, inputs[first : first + batch])
+        yield from pool.ask([Job(("",), ARCS)]).values()
 
 
 def greedy_cover(

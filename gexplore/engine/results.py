@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gexplore.text import printable
+from gexplore.base.text import printable
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from gexplore.engine.files import prepare_folder, sweep, write_atomically
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
+from gexplore.base.files import prepare_folder, sweep, write_atomically
 from gexplore.inputs import storage
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.values import Input

@@ -3,11 +3,11 @@
 It has a worker of its own, so that a crash being shrunk never costs the search its state.
 """
 
-import os
 from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from gexplore.base.listings import short_path
 from gexplore.engine.doubts import Doubts
 from gexplore.engine.pool import Pool
 from gexplore.engine.results import Finding, Frame
@@ -201,9 +201,3 @@ def _is_vast(value: Value) -> bool:
 
 def _key(input: Input, failure: Failure) -> tuple[Any, ...]:
     return failure.signature if failure.frames else (*failure.signature, failure.message, input[0])
-
-
-def short_path(path: str) -> str:
-    """Relative, for a file under the working folder."""
-    relative = os.path.relpath(path)
-    return path if relative.startswith("..") else relative

@@ -5,8 +5,8 @@ from typing import Any
 
 import networkx as nx
 
+from gexplore.base.text import printable
 from gexplore.graph.graph import Graph, Node
-from gexplore.text import printable
 
 _MAX_LITERAL = 60
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from gexplore.engine.settings import BuildOptions, Program
 from gexplore.languages.python.program import PythonProgram
+from gexplore.languages.seam import BuildOptions, Program
 
 
 def open_program(

@@ -13,7 +13,7 @@ from typing import Any
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from gexplore.errors import CheckpointError
+from gexplore.base.errors import CheckpointError
 
 FORMAT_VERSION = "1"
 

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from gexplore.base.errors import CheckpointError
 from gexplore.environment import Action, Draft, Menu, Observation, Scene, Schema
-from gexplore.errors import CheckpointError
 from gexplore.policy.checkpoint import Checkpoint
 from gexplore.policy.decoder import Spelling
 from gexplore.policy.encoder import Encoded

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gexplore.engine.files import write_output
-from gexplore.engine.gaps import source_line
+from gexplore.base.errors import UsageError
+from gexplore.base.files import write_output
+from gexplore.base.listings import source_line
 from gexplore.engine.results import Finding
-from gexplore.errors import UsageError
 
 FORMAT_VERSION = 1
 _FIELDS = ("file", "function", "kind", "exception", "code")

@@ -3,9 +3,9 @@
 import re
 from xml.etree import ElementTree
 
+from gexplore.base.listings import short_path
+from gexplore.base.text import printable
 from gexplore.engine.results import Finding, Report
-from gexplore.engine.triage import short_path
-from gexplore.text import printable
 
 _SHOWN_GAPS = 10
 

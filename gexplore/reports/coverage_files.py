@@ -8,16 +8,15 @@ from pathlib import Path
 
 import coverage
 
-from gexplore.engine.files import write_output
+from gexplore.base.errors import TargetError
+from gexplore.base.files import write_output
+from gexplore.base.scratch import Scratch
 from gexplore.engine.pool import Limits, Pool
-from gexplore.engine.replay import Replay
+from gexplore.engine.replay import tool_counts
 from gexplore.engine.results import Figure
-from gexplore.engine.scratch import Scratch
-from gexplore.errors import TargetError
 from gexplore.inputs.values import Input
-from gexplore.worker.protocol import ARCS
 
-_BATCH = 200  # a worker that dies takes what it has measured since the last batch with it
+_BATCH = 200
 
 
 def measure(
@@ -35,11 +34,8 @@ def measure(
         recorded = meter.get_data()
         recorded.add_arcs({})
         with Pool(search.program, settings, Limits(), known=search.known) as pool:
-            for first in range(0, len(inputs) or 1, _BATCH):
-                Replay(pool, inputs[first : first + _BATCH])
-                any_entry = (next(iter(search.known.entries)),)
-                for arcs in Replay(pool, [any_entry], ARCS).answers.values():
-                    recorded.add_arcs({file: arcs[file] for file in files if file in arcs})
+            for arcs in tool_counts(pool, inputs, _BATCH):
+                recorded.add_arcs({file: arcs[file] for file in files if file in arcs})
         recorded.touch_files(files)
         try:
             with warnings.catch_warnings(action="ignore"):

@@ -4,13 +4,13 @@ import html
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from gexplore.base.listings import short_path, source_lines
+from gexplore.base.text import printable
 from gexplore.engine.coverage import Coverage
-from gexplore.engine.gaps import describe, source_lines
+from gexplore.engine.gaps import describe
 from gexplore.engine.results import Report
-from gexplore.engine.triage import short_path
 from gexplore.inputs.values import Input
 from gexplore.reports.ci import figures
-from gexplore.text import printable
 
 _MAX_CALL, _SHOWN_GAPS, _OPEN_FILES = 600, 20, 3
 _HEAD = """<!doctype html>

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
 
 _SEAL = "{} Written by gexplore, which replaces this file only while it is unedited: {}\n"
 

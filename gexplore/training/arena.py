@@ -10,16 +10,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
+from gexplore.base.scratch import Scratch
 from gexplore.engine.campaign import Campaign
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.exploration import Exploration
 from gexplore.engine.pool import Limits, Pool
-from gexplore.engine.scratch import Scratch
-from gexplore.engine.settings import Budget, BuildOptions, Program, WorkerSettings
+from gexplore.engine.settings import Budget, WorkerSettings
 from gexplore.environment import Policy
 from gexplore.inputs.entry import Entry
 from gexplore.languages.choice import open_program
 from gexplore.languages.python.program import PythonProgram
+from gexplore.languages.seam import BuildOptions, Program
 from gexplore.training.c_programs import PRELUDE, c_program
 from gexplore.training.sources import Source
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple, Protocol
 
+from gexplore.base.errors import TargetError
 from gexplore.cluster.parcel import Parcel, moved
 from gexplore.engine.exploration import Exploration
 from gexplore.engine.menu.maker import SCHEMA
 from gexplore.engine.menu.scene import slice_of
 from gexplore.engine.settings import Budget
 from gexplore.environment import Environment, Scene, Schema
-from gexplore.errors import TargetError
 from gexplore.graph.schema import NodeKind
 from gexplore.inputs.entry import Entry
 from gexplore.policy.network import Episode, Network

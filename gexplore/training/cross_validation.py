@@ -13,7 +13,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gexplore import policies as named
 from gexplore.engine.menu.scene import slice_of
 from gexplore.engine.settings import Budget
 from gexplore.environment import Scene
@@ -22,6 +21,7 @@ from gexplore.graph.schema import EdgeType
 from gexplore.policy.learned import one_thread
 from gexplore.policy.network import Network
 from gexplore.training import arena
+from gexplore.training import policies as named
 from gexplore.training.probe import predictions
 from gexplore.training.sources import Source
 from gexplore.training.statistics import Results

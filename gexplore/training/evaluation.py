@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from gexplore import policies as named
+from gexplore.base.errors import UsageError
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.heuristic import Heuristic
 from gexplore.engine.settings import Budget
-from gexplore.errors import UsageError
 from gexplore.inputs.entry import Entry
-from gexplore.policies import PolicyMaker
 from gexplore.training import arena, statistics
+from gexplore.training import policies as named
 from gexplore.training.arena import Arena
 from gexplore.training.duplicates import Outlines
+from gexplore.training.policies import PolicyMaker
 from gexplore.training.programs import branching_function
 from gexplore.training.sources import Source, sources_of
 from gexplore.training.statistics import Results, Score

@@ -8,8 +8,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from gexplore.engine.files import write_atomically
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
+from gexplore.base.files import write_atomically
 from gexplore.policy.network import Decision, Episode
 
 _WINDOW = 32  # steps of a long episode that are learnt from together

@@ -11,10 +11,10 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from gexplore.engine.files import cache_folder
-from gexplore.engine.scratch import Scratch
-from gexplore.engine.settings import Program
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
+from gexplore.base.files import cache_folder
+from gexplore.base.scratch import Scratch
+from gexplore.languages.seam import Program
 
 PARTS = ("train", "validation", "test")
 

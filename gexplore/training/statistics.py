@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
 
 Trials = NDArray[np.float64]  # (programs, seeds)
 Summary = Callable[[Trials], float]

@@ -15,8 +15,8 @@ from typing import Any
 
 import torch
 
-from gexplore.engine.files import prepare_file, prepare_folder, write_atomically, write_output
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
+from gexplore.base.files import prepare_file, prepare_folder, write_atomically, write_output
 from gexplore.policy.checkpoint import encode_checkpoint, read_checkpoint, shipped_path
 from gexplore.policy.learned import one_thread, restore_network, untrained_network
 from gexplore.policy.network import Network

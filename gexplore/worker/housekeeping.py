@@ -27,7 +27,7 @@ class Housekeeper:
         self._threads, self._surveyed = thread_count(), monotonic()
         self._streams = {name: getattr(sys, name) for name in ("stdin", "stdout", "stderr")}
         self._set_depth = sys.setrecursionlimit
-        sys.setrecursionlimit = self._never_lower  # type: ignore[assignment]
+        sys.setrecursionlimit = self._never_lower
         self.tidy()
 
     def _never_lower(self, limit: int) -> None:

@@ -16,7 +16,7 @@ import traceback
 from collections.abc import Callable
 from time import perf_counter
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.worker import landlock
 from gexplore.worker.c.target import CTarget
 from gexplore.worker.containment import Containment, lower_limit

@@ -13,7 +13,7 @@ import signal
 import sys
 from typing import Any, NamedTuple
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.inputs.values import Input, Text, Value
 
 MAX_INPUT_BYTES = MAX_SOURCE_BYTES = 16 << 20

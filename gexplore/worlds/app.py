@@ -12,7 +12,7 @@ from typing import Any
 
 import networkx as nx
 
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
 from gexplore.worlds import unknown
 from gexplore.worlds.unknown import RESTART, State, Walk
 from gexplore.worlds.world import Maker, World, read_text

@@ -4,7 +4,7 @@ import html
 from collections import Counter
 from collections.abc import Mapping
 
-from gexplore.text import printable
+from gexplore.base.text import printable
 from gexplore.worlds.unknown import State, Walk, routes
 
 _COLUMN, _ROW, _BOX = 210, 50, (150, 28)

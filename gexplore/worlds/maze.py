@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, cast
 
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
 from gexplore.worlds import unknown
 from gexplore.worlds.unknown import State, Walk
 from gexplore.worlds.world import World

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from gexplore.errors import TargetError, UsageError
+from gexplore.base.errors import TargetError, UsageError
 from gexplore.worlds.app import Control
 from gexplore.worlds.unknown import RESTART, State
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gexplore.base.errors import UsageError
 from gexplore.environment import (
     Action,
     Draft,
@@ -21,7 +22,6 @@ from gexplore.environment import (
     Scene,
     Schema,
 )
-from gexplore.errors import UsageError
 
 NAMES = ("karel", "robustfill", "maze", "app")
 MAX_FILE_BYTES = 64 << 20

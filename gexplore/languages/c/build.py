@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from gexplore.engine.files import cache_folder, prune
-from gexplore.engine.machine import usable_cores
-from gexplore.engine.scratch import Scratch
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
+from gexplore.base.files import cache_folder, prune
+from gexplore.base.machine import usable_cores
+from gexplore.base.scratch import Scratch
 from gexplore.languages.c import drivers
 from gexplore.languages.c.disassembly import Listing
 from gexplore.languages.c.entries import RENAMED_MAIN, Callee, preconditions

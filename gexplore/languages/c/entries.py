@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from gexplore.configuration import Configuration
-from gexplore.errors import TargetError
+from gexplore.base.configuration import Configuration
+from gexplore.base.errors import TargetError
 from gexplore.inputs import shapes
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.values import Input

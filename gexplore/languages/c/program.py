@@ -10,9 +10,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from gexplore.configuration import read_configuration
-from gexplore.engine.settings import BuildOptions
-from gexplore.errors import TargetError, UsageError
+from gexplore.base.configuration import read_configuration
+from gexplore.base.errors import TargetError, UsageError
 from gexplore.graph.graph import Graph
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.values import Input
@@ -22,6 +21,7 @@ from gexplore.languages.c.graph_builder import build_graph, literals_of
 from gexplore.languages.c.parsing import Function, Unit, files_named, parse_unit, preprocess
 from gexplore.languages.c.toolchain import Toolchain
 from gexplore.languages.launch import project_root, worker_command
+from gexplore.languages.seam import BuildOptions
 from gexplore.worker.c.plan import PLAN, Plan
 from gexplore.worker.protocol import FileMap
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import networkx as nx
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.languages.c.disassembly import CALL_BYTES, Block, Listing, Routine
 from gexplore.worker.c.child import MAX_SITES
 from gexplore.worker.protocol import FileMap, Site, file_base

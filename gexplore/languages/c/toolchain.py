@@ -9,8 +9,8 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gexplore.engine.settings import BuildOptions
-from gexplore.errors import TargetError, UsageError
+from gexplore.base.errors import TargetError, UsageError
+from gexplore.languages.seam import BuildOptions
 
 _WITH_PATH = ("-I", "-isystem", "-iquote", "-idirafter", "-include")
 _MAX_SAID = 12  # lines of a tool's complaint

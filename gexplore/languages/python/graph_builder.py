@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.graph.graph import MAX_SOURCES, Graph, Node
 from gexplore.graph.schema import EdgeType, NodeKind
 from gexplore.worker.protocol import BRANCH_KINDS

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gexplore.configuration import read_configuration
-from gexplore.errors import TargetError, UsageError
+from gexplore.base.configuration import read_configuration
+from gexplore.base.errors import TargetError, UsageError
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.values import Input
 from gexplore.languages.launch import project_root, worker_command

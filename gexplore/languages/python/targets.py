@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from gexplore.errors import TargetError, UsageError
+from gexplore.base.errors import TargetError, UsageError
 from gexplore.languages.launch import PROJECT_MARKERS
 from gexplore.worker.protocol import is_target_name
 

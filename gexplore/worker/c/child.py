@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Iterator
 from ctypes import c_uint8, c_uint32
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.worker.c.plan import PROGRAM, TABLES, Plan
 from gexplore.worker.containment import lower_limit
 from gexplore.worker.protocol import MAX_INPUT_BYTES, Setup, memory_file

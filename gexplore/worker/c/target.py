@@ -11,7 +11,7 @@ from time import perf_counter
 from types import FrameType
 from typing import Any
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.inputs.entry import Entry, entries_from_plain
 from gexplore.inputs.mutation import Mutator
 from gexplore.inputs.shapes import slots

@@ -18,7 +18,7 @@ from functools import cache
 from types import CodeType, ModuleType
 from urllib.parse import unquote
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.worker.protocol import (
     INDEX_BITS,
     Channel,

@@ -11,7 +11,7 @@ from functools import reduce
 from types import ModuleType
 from typing import Any
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.inputs.entry import Entry, entries_from_plain
 from gexplore.worker.containment import Blocked
 from gexplore.worker.protocol import Setup, is_target_name

@@ -10,7 +10,7 @@ from time import perf_counter
 from types import FrameType
 from typing import Any
 
-from gexplore.errors import TargetError
+from gexplore.base.errors import TargetError
 from gexplore.inputs.mutation import Mutator
 from gexplore.inputs.values import Input, Value
 from gexplore.worker.containment import Containment

@@ -12,26 +12,27 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from gexplore import policies
+from gexplore.api.outputs import Outputs, Publisher
+from gexplore.base.errors import UsageError
+from gexplore.base.files import prepare_file, write_output
+from gexplore.base.machine import usable_bytes, usable_cores
 from gexplore.cluster.connection import check_address
 from gexplore.engine.campaign import Campaign
 from gexplore.engine.changes import changed_functions
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.exploration import Exploration
-from gexplore.engine.files import prepare_file, write_output
 from gexplore.engine.gaps import find_gaps
-from gexplore.engine.machine import usable_bytes, usable_cores
 from gexplore.engine.pool import Limits, Pool
 from gexplore.engine.replay import Replay
 from gexplore.engine.results import Progress, Report
-from gexplore.engine.settings import Budget, BuildOptions, WorkerSettings
+from gexplore.engine.settings import Budget, WorkerSettings
 from gexplore.engine.store import InputFolder, read_inputs
 from gexplore.engine.triage import MAX_FINDINGS, Triage
-from gexplore.errors import UsageError
 from gexplore.inputs.dictionary import format_dictionary, parse_dictionary
 from gexplore.inputs.values import Input
 from gexplore.languages.choice import open_program
-from gexplore.outputs import Outputs, Publisher
+from gexplore.languages.seam import BuildOptions
+from gexplore.training import policies
 
 if TYPE_CHECKING:
     from gexplore.graph.graph import Graph
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath]
 DEFAULT_OUT, MAX_JOBS = ".gexplore", 256
-_SEARCH_SHARE = 0.92  # of the time, when replays are to follow
 
 
 def fuzz(
@@ -80,8 +80,12 @@ def fuzz(
     policies.check_name(policy)
     outputs, settings = _sorted(options | {"dictionary": _read_dictionaries(dictionaries)})
     seconds = time or math.inf
-    replays = outputs.emit_tests or outputs.needs_standard_coverage
-    limits = Limits(started + seconds * (_SEARCH_SHARE if replays else 1))
+    limits = Limits(started + seconds - outputs.seconds_needed(seconds, 0))
+
+    def after_step(progress: Progress) -> None:
+        limits.deadline = started + seconds - outputs.seconds_needed(seconds, len(world.kept))
+        on_progress(progress)
+
     with (
         _session(targets, sources, python, build, settings, limits) as (pool, coverage),
         _staffed(pool, jobs, ray),
@@ -106,9 +110,14 @@ def fuzz(
                 stored += [*kept.unseen(entries, notes), *failing.unseen(entries, notes)]
                 stored += [i for _, i in read_inputs(map(Path, _listed(corpus)), entries, notes)]
             others = partial(kept.unseen, entries, notes) if mutation else tuple
-            campaign = Campaign(world, triage, budget, started, on_progress, others)
+            campaign = Campaign(world, triage, budget, started, after_step, others)
             pending = policies.PendingPolicy(policy, world, seed)
             campaign.run(pending, policies.is_network(policy), stored)
+        if not world.executions and not limits.interrupted:
+            raise UsageError(
+                f"Loading the target took {monotonic() - started:.1f} s, so nothing was run. "
+                "Run again, as builds and probes are now cached, or give a longer --time."
+            )
         report = _report(pool, coverage, triage, notes, world.executions, started)
     report = replace(
         report, policy=policy, seed=seed, steps=campaign.steps, network=campaign.network

@@ -1,5 +1,6 @@
 """The files that a caller asked for: checked before a run, and written after it."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -7,23 +8,26 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from gexplore.base.errors import UsageError
+from gexplore.base.files import prepare_file, write_output
 from gexplore.engine import exemplars
 from gexplore.engine.coverage import Coverage
-from gexplore.engine.files import prepare_file, write_output
-from gexplore.engine.pool import Pool
+from gexplore.engine.pool import Limits, Pool
+from gexplore.engine.replay import tool_counts
 from gexplore.engine.results import Figure, Finding, Report
-from gexplore.errors import UsageError
 from gexplore.inputs.values import Input
 from gexplore.reports import pytest_file
 from gexplore.reports.baseline import Baseline
 from gexplore.reports.json_report import to_json
-from gexplore.reports.seal import check_replaceable
+from gexplore.reports.seal import check_replaceable, sealed
 from gexplore.worker.protocol import Behaviour
 
 if TYPE_CHECKING:
     from gexplore.languages.c.program import CProgram
 
 OptionalPath = str | os.PathLike[str] | None
+_REPLAY_SHARE, _REPLAY_SECONDS = 0.08, 0.0012  # of the budget at least, and for each input
+_GCOV_BATCH = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +48,19 @@ class Outputs:
     def needs_standard_coverage(self) -> bool:
         return any((self.standard_coverage, self.coverage_data, self.cobertura, self.lcov))
 
+    def seconds_needed(self, budget: float, corpus: int) -> float:
+        """Of the budget, for the replays that follow a search which has kept that many inputs."""
+        replays = bool(self.emit_tests) + self.needs_standard_coverage
+        if not replays or budget == math.inf:
+            return 0
+        return min(max(_REPLAY_SHARE * budget, _REPLAY_SECONDS * corpus * replays), budget / 2)
+
 
 class Publisher:
     def __init__(self, outputs: Outputs, pool: Pool) -> None:
         """Refuses now, and not after the budget is spent, what cannot be written."""
         self._outputs, self._pool = outputs, pool
+        self._rendered: dict[int, str] = {}
         given = {field.name: getattr(outputs, field.name) for field in fields(outputs)}
         self._paths = {
             name: Path(path) for name, path in given.items() if path not in (None, False, True)
@@ -98,15 +110,16 @@ class Publisher:
             map(self._paths.get, ("coverage_data", "cobertura", "lcov")),
         )
         if pool.program.build:
-            from gexplore.reports import gcov_files
-
-            return gcov_files.measure(pool, cast("CProgram", pool.program), inputs, *files)
+            return _under_gcov(pool, inputs, *files)
         from gexplore.reports import coverage_files  # coverage.py is slow to import
 
         return coverage_files.measure(pool, inputs, data, *files)
 
     def _render(self, input: Input) -> str:
-        return self._pool.program.render(self._pool.known.entries[input[0]], input)
+        if id(input) not in self._rendered:  # not by value, as 1 equals True
+            entry = self._pool.known.entries[input[0]]
+            self._rendered[id(input)] = self._pool.program.render(entry, input)
+        return self._rendered[id(input)]
 
     def _write_reports(self, report: Report, coverage: Coverage) -> None:
         from gexplore.reports import ci, html_report
@@ -125,10 +138,13 @@ class Publisher:
     ) -> int:
         pool = self._pool
         if pool.program.build:
-            from gexplore.reports.c_file import to_c
+            from gexplore.languages.c.reproducer import COMMENT, to_c
 
             check_replaceable(path)
-            write_output(path, to_c(found, cast("CProgram", pool.program), path))
+            cases_in_c = [(finding.kind, finding.headline, input) for finding, input in found]
+            write_output(
+                path, sealed(to_c(cases_in_c, cast("CProgram", pool.program), path), COMMENT)
+            )
             return len(found)
         passing = exemplars.choose(pool, corpus, min(until, time.monotonic() + 20))
         wanted: list[tuple[Finding | None, Input]] = [(None, input) for input in passing]
@@ -144,3 +160,15 @@ class Publisher:
         folders = pool.program.file_import_paths
         write_output(path, pytest_file.to_pytest(cases, pool.known.entries, path, folders))
         return len(cases)
+
+
+def _under_gcov(search: Pool, inputs: list[Input], xml: Path | None, lcov: Path | None) -> Figure:
+    from gexplore.languages.c.gcov import summarise
+
+    counting = cast("CProgram", search.program).for_gcov()
+    settings = replace(search.settings, timeout=10 * search.settings.timeout)
+    with Pool(counting, settings, Limits()) as pool:
+        pool.wait_until_ready()
+        batches = tool_counts(pool, inputs, _GCOV_BATCH)
+        counts = {name: content for batch in batches for name, content in batch.items()}
+    return Figure(*summarise(counting, counts, search.known.atlas.paths, xml, lcov), "gcov")

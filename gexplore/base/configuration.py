@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
 
 _LISTS = ("include", "exclude", "expected-exceptions")
 

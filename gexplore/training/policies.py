@@ -7,10 +7,10 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gexplore.base.errors import UsageError
+from gexplore.base.machine import usable_cores
 from gexplore.engine.exploration import Exploration
-from gexplore.engine.machine import usable_cores
 from gexplore.environment import Environment, Policy
-from gexplore.errors import UsageError
 from gexplore.policy.uniform import RandomPolicy
 
 if TYPE_CHECKING:

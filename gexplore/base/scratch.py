@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
 
 # It reads a process group, and acts if its input then ends with no word that all is well.
 # The subshell outlives a supervisor, such as Ray, that kills our direct children.

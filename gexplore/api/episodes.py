@@ -10,10 +10,10 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from gexplore import policies as named
-from gexplore.engine.files import prepare_file, write_output
+from gexplore.base.errors import UsageError
+from gexplore.base.files import prepare_file, write_output
 from gexplore.environment import Policy
-from gexplore.errors import UsageError
+from gexplore.training import policies as named
 from gexplore.training import statistics
 from gexplore.training.statistics import Results, Score
 from gexplore.worlds import web

@@ -8,7 +8,7 @@ import zlib
 from functools import cache
 from pathlib import Path
 
-from gexplore.errors import UsageError
+from gexplore.base.errors import UsageError
 
 _CACHE_SECONDS, _WRITING_SECONDS = 30 * 24 * 3600, 600
 

@@ -5,12 +5,10 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from gexplore.engine.results import Finding
+from gexplore.base.text import printable
 from gexplore.inputs.values import Input
 from gexplore.languages.c.drivers import quoted
 from gexplore.languages.c.program import CProgram
-from gexplore.reports.seal import sealed
-from gexplore.text import printable
 
 COMMENT = "//"
 _HEAP = r"""
@@ -42,9 +40,10 @@ static inline void main_on(const char *data, size_t size, int takes_file) {
 """
 
 
-def to_c(found: Sequence[tuple[Finding, Input]], program: CProgram, path: Path) -> bytes:
+def to_c(found: Sequence[tuple[str, str, Input]], program: CProgram, path: Path) -> bytes:
+    """Each of `found` is a finding's kind, headline and input."""
     folder, toolchain = path.resolve().parent, program.toolchain
-    callees = [program.callees[input[0]] for _, input in found]
+    callees = [program.callees[input[0]] for *_, input in found]
     included = list(dict.fromkeys(c.unit for c in callees or program.callees.values()))
     others = [os.path.relpath(file, folder) for file in program.linked() if file not in included]
     names = toolchain.options.sanitizers()
@@ -66,12 +65,12 @@ def to_c(found: Sequence[tuple[Finding, Input]], program: CProgram, path: Path) 
         lines += [f'#include "{os.path.relpath(unit, folder)}"', "#undef main"]
     lines += [_HEAP + _MAIN_ON * any(callee.is_main for callee in callees)]
     lines += ["int main(int argc, char **argv) {", "    int chosen = argc > 1 ? atoi(argv[1]) : 0;"]
-    for number, (callee, (finding, input)) in enumerate(zip(callees, found, strict=True), 1):
-        lines.append(f"    if (chosen == {number}{' || !chosen' * (finding.kind == 'crash')}) {{")
-        title = quoted(f"{number}: {finding.headline}\n".encode())
+    for number, (callee, (kind, headline, input)) in enumerate(zip(callees, found, strict=True), 1):
+        lines.append(f"    if (chosen == {number}{' || !chosen' * (kind == 'crash')}) {{")
+        title = quoted(f"{number}: {headline}\n".encode())
         lines.append(f"        fputs({title}, stderr);")
         lines += [f"        {callee.call(input)};", "    }"]
-    return sealed(os.fsencode("\n".join([*lines, "    return 0;", "}", ""])), COMMENT)
+    return os.fsencode("\n".join([*lines, "    return 0;", "}", ""]))
 
 
 def _comment(text: str) -> str:

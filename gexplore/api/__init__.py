@@ -1,0 +1,1 @@
+"""Wires the parts together. The package itself offers what users call."""

@@ -1,0 +1,5 @@
+"""The parts of the reports that the command line prints."""
+
+from gexplore.reports.ci import annotation, figures
+
+__all__ = ["annotation", "figures"]

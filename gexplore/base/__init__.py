@@ -1,0 +1,1 @@
+"""What every part may use: errors, text, files and the machine."""
