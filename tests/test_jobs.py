@@ -65,3 +65,8 @@ def test_a_containers_quota_limits_the_cores(write_target, workspace, files, cor
         write_target(content, name)
     assert usable_cores(workspace) == (cores or len(os.sched_getaffinity(0)))
     assert usable_bytes(workspace) == 1 << 20
+
+
+def test_a_budget_that_loading_has_used_up_is_an_error_and_no_pass(explore):
+    with pytest.raises(gexplore.UsageError, match="nothing was run"):
+        explore("import time\ntime.sleep(0.3)\ndef f(): pass", runs=None, time=0.2)

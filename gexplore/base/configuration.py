@@ -22,7 +22,7 @@ def read_configuration(project: Path) -> Configuration:
     try:
         text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
         table = dict(tomllib.loads(text).get("tool", {}).get("gexplore", {}))
-    except (AttributeError, OSError, TypeError, ValueError) as error:
+    except (AttributeError, OSError, RecursionError, TypeError, ValueError) as error:
         raise UsageError(f"Cannot read {path}: {error}") from None
     factories, lists = table.pop("factories", {}), {key: table.pop(key, []) for key in _LISTS}
     for key in table:

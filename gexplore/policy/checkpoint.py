@@ -36,7 +36,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         with safetensors.safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118  (no dict)
-    except (OSError, TypeError, safetensors.SafetensorError) as error:
+    except (AttributeError, OSError, TypeError, safetensors.SafetensorError) as error:
         raise CheckpointError(f"The checkpoint {path} is damaged: {error}") from None
     if (version := metadata.get("gexplore_format")) != FORMAT_VERSION:
         problem = f"has format version {version}" if version else "is not one of gexplore's"
