@@ -4,13 +4,13 @@ Messages are marshalled plain values. Pickle would let a target run code in the 
 A worker speaks when it has found something and when a batch is done, never once per execution.
 """
 
+import ctypes
 import hashlib
 import marshal
 import math
 import mmap
 import os
 import signal
-import sys
 from typing import Any, NamedTuple
 
 from gexplore.base.errors import TargetError
@@ -18,6 +18,7 @@ from gexplore.inputs.values import Input, Text, Value
 
 MAX_INPUT_BYTES = MAX_SOURCE_BYTES = 16 << 20
 MAX_MESSAGE_BYTES = 1 << 30
+_CLOSE_ON_EXEC = 1
 NUDGE = signal.SIGURG  # ignored by default, so harmless if the target resets our handler
 DUMP_STACK = signal.SIGUSR2
 
@@ -178,8 +179,9 @@ class FileMap(NamedTuple):
 
 def memory_file() -> int:
     """A file with no name, so that nothing can leave it behind. On Linux it needs no disk."""
-    if sys.platform == "linux":
-        return os.memfd_create("gexplore")
+    make = getattr(ctypes.CDLL(None), "memfd_create", None)  # conda's and uv's `os` lack it
+    if make and (descriptor := make(b"gexplore", _CLOSE_ON_EXEC)) >= 0:
+        return int(descriptor)
     import tempfile  # slow to import
 
     with tempfile.TemporaryFile() as file:
