@@ -19,6 +19,9 @@ benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.publish
 	$(BIN)/python -m benchmarks.policies
 	$(BIN)/python -m benchmarks.c_race
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.endurance
+	$(BIN)/python -m benchmarks.commands
 	rm -r build/benchmark
 
 # The tests compile C, and drive a browser.
