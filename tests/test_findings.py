@@ -192,3 +192,14 @@ def test_a_packages_inner_workings_are_helpers(write_target):
     report = gexplore.fuzz("shop", runs=300, seed=0, policy="heuristic")
     assert [f.traceback[-1].function for f in report.findings] == ["cheapest"]
     assert sorted(f.traceback[-1].function for f in report.doubtful) == ["head", "last"]
+
+
+def test_an_attribute_that_is_set_later_is_doubtful_and_a_misspelt_one_is_a_finding(explore):
+    report = explore("""
+        class Page:
+            def open(self) -> None: self.lines = []
+            def count(self) -> int: return len(self.lines)
+            def size(self) -> int: return len(self.linse)
+    """)
+    assert [finding.call for finding in report.findings] == ["Page().size()"]
+    assert [finding.call for finding in report.doubtful] == ["Page().count()"]

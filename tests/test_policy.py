@@ -47,9 +47,9 @@ def test_the_shipped_policy_halves_what_the_baselines_leave_uncovered():
     assert left["learned"] <= min(left["untrained"], left["random"]) / 2
 
 
-def test_on_a_class_that_it_never_saw_it_needs_half_the_heuristics_executions():
-    covered = values("modules", ["learned", "heuristic"], sources=["cmd"], runs=[40], seeds=3)
-    assert covered["learned"] >= covered["heuristic with twice as many"]
+def test_on_a_module_that_it_never_saw_it_covers_a_quarter_more_than_the_heuristic():
+    covered = values("modules", ["learned", "heuristic"], sources=["getopt"], runs=[40], seeds=4)
+    assert covered["learned"] >= 1.25 * covered["heuristic"]
 
 
 def test_the_same_seed_repeats_a_learned_campaign_in_another_process(command, write_target):

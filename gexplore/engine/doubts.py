@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from gexplore.base.listings import source_line
+from gexplore.base.listings import source_line, source_lines
 from gexplore.engine.atlas import Atlas
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.shapes import Slot, slots
@@ -16,6 +16,7 @@ from gexplore.worker.protocol import Failure
 
 _NEVER_INTENDED = ("NameError", "UnboundLocalError")
 _ABOUT_SHAPE = ("IndexError", "KeyError", "ValueError", "RecursionError")
+_GUESSED = "the size or content of an argument with no annotation was a guess"
 _TEXT_METHODS = {*dir(str), *dir(bytes), *dir(re.Pattern), "unpack"} - {
     *dir(list),
     "format",
@@ -34,8 +35,15 @@ class Doubts:
         given = [slot for slot in slots(entry.shape, input) if slot.value is not OMITTED]
         functions = list(self._functions(failure))
         constants = [constant for probe in functions for constant in self._atlas.literals(probe)]
-        if re.search(r"`[\w.]+:_[A-Za-z]", repr(input[1:])):
+        if re.search(r"`[\w.]+:_[A-Z]", repr(input[1:])):
             return "an argument is of a private class"
+        if _is_unprepared(failure):
+            return "it needs an attribute that some other call sets"
+        line = source_line(*failure.frames[-1][:2]).strip() if failure.frames else ""
+        if "values to unpack" in failure.message and _is_guess(
+            line.rpartition("= ")[2], entry, input
+        ):
+            return _GUESSED
         # Inside a structure that was guessed, a constant shows only that the rest was left out.
         sure = (
             s
@@ -47,7 +55,6 @@ class Doubts:
         owner, _, name = entry.function.rstrip("=").rpartition(".")
         if not entry.is_offered and not self._used_names.isdisjoint((owner, name)):
             return "it is a helper, which the package may only call in safe ways"
-        line = source_line(*failure.frames[-1][:2]).strip() if failure.frames else ""
         starred = (
             value for name, value in zip(entry.parameters, input[1:], strict=True) if name[0] == "*"
         )
@@ -58,7 +65,7 @@ class Doubts:
         if failure.exception in _ABOUT_SHAPE and any(
             _is_arbitrary(slot, entry, line, reads_text) for slot in guessed
         ):
-            return "the size or content of an argument with no annotation was a guess"
+            return _GUESSED
         return ""
 
     def _functions(self, failure: Failure) -> Iterator[int]:
@@ -73,6 +80,21 @@ class Doubts:
     def _used_names(self) -> set[str]:
         files = self._atlas.paths.values()
         return {name for file in files for names in file.mentions.values() for name in names}
+
+
+def _is_unprepared(failure: Failure) -> bool:
+    """The object's own file sets the missing attribute, so this is no misspelling."""
+    missing = re.search(r"'(\w+)'(?: object)? has no attribute '(\w+)'", failure.message)
+    if failure.exception != "AttributeError" or not missing or not failure.frames:
+        return False
+    source = "\n".join(source_lines(failure.frames[-1][0]))
+    patterns = (rf"\bclass {missing[1]}\b", rf"\.{missing[2]}(:.*)? = |\n +{missing[2]}: ")
+    return all(re.search(pattern, source) for pattern in patterns)
+
+
+def _is_guess(name: str, entry: Entry, input: Input) -> bool:
+    named = zip(entry.parameters, entry.shape.parts, input[1:], strict=True)
+    return any(parameter == name and shape.doubt(value) for parameter, shape, value in named)
 
 
 def _has(value: Value, constant: Value) -> bool:

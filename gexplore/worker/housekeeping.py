@@ -40,22 +40,24 @@ class Housekeeper:
         self._set_depth(self._depth)
         with contextlib.suppress(OSError):
             os.chdir(self._folder)
+        for number, (name, stream) in enumerate(self._streams.items()):
+            with contextlib.suppress(OSError, ValueError):
+                if not os.path.exists(number):
+                    os.open(os.devnull, os.O_RDWR)  # it takes the lowest free number
+                if getattr(stream, "closed", False):
+                    self._streams[name] = open(number, "w" if number else "r", closefd=False)  # noqa: SIM115
         vars(sys).update(self._streams)
 
     def is_worn(self) -> bool:
         """Whether calls have left so much behind that a fresh process would do better."""
         if thread_count() > self._threads + _MAX_NEW_THREADS:
             return True
+        if monotonic() < self._surveyed + _SURVEY_SECONDS:
+            return False
+        self._surveyed = monotonic()
         try:
-            for number, stream in enumerate(self._streams.values()):
-                os.fstat(number)
-                if getattr(stream, "closed", False):
-                    return True
-            if monotonic() < self._surveyed + _SURVEY_SECONDS:
-                return False
-            self._surveyed = monotonic()
             return self._is_cluttered()
-        except (OSError, ValueError):
+        except OSError:
             return True
 
     def _is_cluttered(self) -> bool:

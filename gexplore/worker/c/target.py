@@ -161,7 +161,8 @@ class CTarget:
                 self._was_condemned = True
 
     def marks(self) -> set[int]:
-        return self.tracer.marks(self.probes.is_covered)
+        """None of an input that the harness refused, which leaves no log."""
+        return self.tracer.marks(self.probes.is_covered) if self.probes.log else set()
 
     def mutants(self, mutator: Mutator, parent: Input) -> Iterator[Input]:
         return mutator.mutants(self.entries[parent[0]].shape, parent)

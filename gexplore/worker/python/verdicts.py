@@ -22,6 +22,7 @@ _REJECTIONS = (
     ImportError,
     Warning,
     StopIteration,
+    SyntaxError,
 )
 # Any other ValueError from a built-in is how Python rejects a bad value.
 _UNPACKING = "values to unpack"
