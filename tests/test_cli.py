@@ -11,8 +11,10 @@ import zlib
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import gexplore
+from gexplore.cli.main import main
 
 QUICK = ("--runs", 200, "--seed", 0, "--policy", "heuristic")
 CLEAN = "def f(n: int):\n    if n == 12:\n        return 1\n"
@@ -184,3 +186,24 @@ def test_the_options_of_a_ci_job_work_together(command, write_target, workspace)
     assert "BRH:2" in Path("lcov").read_text()
     command("replay", "target.py", "--merge-into", "best", *allowed, **environment)
     assert len(list(Path("best").iterdir())) == 2
+
+
+def test_a_terminal_that_knows_only_ascii_is_no_fault(command, write_target):
+    write_target("def f(s: str):\n    assert s != 'zoë'", "zoë.py")
+    for utf8 in "01":
+        options = ("--runs=100", "--policy=heuristic", "--emit-tests=t.py", "--html=r.html")
+        result = command("fuzz", "zoë.py", *options, LC_ALL="C", PYTHONUTF8=utf8)
+        assert result.returncode == 1, result.stderr
+        assert ("f(s='zo\\xeb')", "f(s='zoë')")[int(utf8)] in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("fuzz ex", "file,ex"), ("fuzz x --policy h", "plain,heuristic"), ("explore m", "plain,maze")],
+)
+def test_a_shell_is_offered_completions(typed, offered):
+    asked = {"COMP_WORDS": f"gexplore {typed}", "COMP_CWORD": str(len(typed.split()))}
+    said = CliRunner().invoke(
+        main, prog_name="gexplore", env={**asked, "_GEXPLORE_COMPLETE": "bash_complete"}
+    )
+    assert said.output.split() == [offered]

@@ -16,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gexplore
+from gexplore.base.names import WORLDS
 from gexplore.engine.shares import Shares
 from gexplore.environment import Scene, Schema
 from gexplore.graph import splits
@@ -28,7 +29,6 @@ from gexplore.training.memory import Memory
 from gexplore.training.probe import predictions
 from gexplore.training.recipe import PHASES, usual_recipe
 from gexplore.training.sources import PARTS, Source, manifest
-from gexplore.worlds.world import NAMES
 
 NESTED = """
 def f(code: int, name: str):
@@ -129,7 +129,7 @@ def test_with_no_mutation_a_step_is_one_input(explore):
     assert sum(step.reward for step in report.steps) == 1
 
 
-@pytest.mark.parametrize("world", [None, *NAMES])
+@pytest.mark.parametrize("world", [None, *WORLDS])
 def test_a_shipped_checkpoint_is_small_and_made_by_the_default_recipe(world):
     path = shipped_path(world or "default")
     assert path.stat().st_size < 10 << 20

@@ -12,6 +12,7 @@ from statistics import fmean
 
 from gexplore.base.errors import UsageError
 from gexplore.base.files import prepare_file, write_output
+from gexplore.base.names import POLICIES
 from gexplore.environment import Policy
 from gexplore.training import policies as named
 from gexplore.training import statistics
@@ -108,7 +109,7 @@ def evaluate_world(
         steps or _usual_steps(found, size),
     )
     own = makers[0](Random(0)).baselines()
-    players = {p: _player(found, p) for p in policies or dict.fromkeys([*named.NAMES, *own])}
+    players = {p: _player(found, p) for p in policies or dict.fromkeys([*POLICIES, *own])}
     results: Results = defaultdict(lambda: defaultdict(list))
     growth = defaultdict(list)
     for policy, player in players.items():

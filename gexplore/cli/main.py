@@ -1,5 +1,6 @@
 """The `gexplore` command. Each subcommand imports what it needs, to keep `--help` quick."""
 
+import io
 import os
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 import click
 
 from gexplore.base.errors import GexploreError
+from gexplore.base.names import POLICIES, WORLDS
 from gexplore.cli import options
 
 _SOURCES = (".py", ".c", ".h")
@@ -23,7 +25,7 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@click.argument("targets", nargs=-1, required=True, metavar="TARGET...", type=options.PLACE)
 @click.option("--time", type=options.Duration(), help="Budget in time: 30, 30s, 5m or 2h.")
 @click.option("--runs", type=options.COUNT, help="Budget in executions.")
 @click.option("--steps", type=options.COUNT, help="Budget in steps of the policy.")
@@ -34,19 +36,38 @@ def main() -> None:
     "--policy",
     default="learned",
     metavar="NAME|FILE",
+    shell_complete=options.offering(*POLICIES),
     help="learned, heuristic, random, untrained, or a checkpoint.",
 )
 @click.option("--no-mutation", is_flag=True, help="Run one input a step, made by the policy.")
 @click.option(
-    "--corpus", multiple=True, metavar="PATH", help="More inputs to start from; only read."
+    "--corpus",
+    multiple=True,
+    metavar="PATH",
+    type=options.PLACE,
+    help="More inputs to start from; only read.",
 )
 @click.option("--since", metavar="GIT_REF", help="Aim the budget at code changed since then.")
-@click.option("--findings", metavar="DIR", help="Store failing inputs here, not in OUT/findings.")
 @click.option(
-    "--dict", "dictionaries", multiple=True, metavar="FILE", help="A libFuzzer dictionary."
+    "--findings",
+    metavar="DIR",
+    type=options.PLACE,
+    help="Store failing inputs here, not in OUT/findings.",
 )
 @click.option(
-    "--write-dict", "write_dictionary", metavar="FILE", help="Write the tokens that found branches."
+    "--dict",
+    "dictionaries",
+    multiple=True,
+    metavar="FILE",
+    type=options.PLACE,
+    help="A libFuzzer dictionary.",
+)
+@click.option(
+    "--write-dict",
+    "write_dictionary",
+    metavar="FILE",
+    type=options.PLACE,
+    help="Write the tokens that found branches.",
 )
 @click.option(
     "--max-len",
@@ -81,11 +102,22 @@ def fuzz(targets: tuple[str, ...], no_mutation: bool, fail_under: float, **setti
 
 
 @main.command()
-@click.argument("arguments", nargs=-1, required=True, metavar="TARGET... [INPUT...]")
-@click.option("--corpus", multiple=True, metavar="PATH", help="A file or folder of inputs.")
+@click.argument(
+    "arguments", nargs=-1, required=True, metavar="TARGET... [INPUT...]", type=options.PLACE
+)
+@click.option(
+    "--corpus",
+    multiple=True,
+    metavar="PATH",
+    type=options.PLACE,
+    help="A file or folder of inputs.",
+)
 @click.option("--shrink", is_flag=True, help="Shrink failing inputs into OUT/findings.")
 @click.option(
-    "--merge-into", metavar="DIR", help="Add to DIR the few inputs that keep the coverage."
+    "--merge-into",
+    metavar="DIR",
+    type=options.PLACE,
+    help="Add to DIR the few inputs that keep the coverage.",
 )
 @options.for_running
 def replay(
@@ -119,7 +151,7 @@ def _holds_inputs(path: Path) -> bool:
 
 
 @main.command()
-@click.argument("target")
+@click.argument("target", type=options.PLACE)
 @click.option("--graphml", type=options.FILE, help="Export as GraphML.")
 @click.option("--dot", type=options.FILE, help="Export for Graphviz.")
 @options.for_loading
@@ -132,7 +164,7 @@ def graph(target: str, **settings: Any) -> None:
 
 
 @main.command()
-@click.argument("world")
+@click.argument("world", shell_complete=options.offering(*WORLDS))
 @options.for_worlds
 @click.option("--url", help="A live web app to explore, in the world `app`.")
 @click.option("--allow-remote", is_flag=True, help="Let --url be other than a loopback address.")
@@ -140,7 +172,13 @@ def graph(target: str, **settings: Any) -> None:
 @click.option(
     "--episodes", type=options.COUNT, help="By default one, or one for each item of --data."
 )
-@click.option("--policy", default="learned", metavar="NAME|FILE", help="As for `fuzz`.")
+@click.option(
+    "--policy",
+    default="learned",
+    metavar="NAME|FILE",
+    shell_complete=options.offering(*POLICIES),
+    help="As for `fuzz`.",
+)
 @click.option("--seed", type=int, default=0)
 @click.option("--json", type=options.FILE, help="Write the report.")
 @click.option("--graph", type=options.FILE, help="Draw the states of the last episode, as SVG.")
@@ -152,15 +190,28 @@ def explore(world: str, **settings: Any) -> int:
 
 
 @main.command()
-@click.argument("sources", nargs=-1, metavar="[SOURCE...]")
+@click.argument("sources", nargs=-1, metavar="[SOURCE...]", type=options.PLACE)
 @click.option(
     "--out", type=options.FILE, default="policy.safetensors", help="The checkpoint to write."
 )
-@click.option("--world", metavar="WORLD", help="Train for this world, and not for programs.")
 @click.option(
-    "--exclude", metavar="FILE", help="A world's programs that are never to be trained on."
+    "--world",
+    metavar="WORLD",
+    shell_complete=options.offering(*WORLDS),
+    help="Train for this world, and not for programs.",
 )
-@click.option("--init", metavar="default|FILE", help="Fine-tune this checkpoint.")
+@click.option(
+    "--exclude",
+    metavar="FILE",
+    type=options.PLACE,
+    help="A world's programs that are never to be trained on.",
+)
+@click.option(
+    "--init",
+    metavar="default|FILE",
+    shell_complete=options.offering("default"),
+    help="Fine-tune this checkpoint.",
+)
 @click.option("--pretraining", type=options.ROUNDS, help="Batches of graphs, with no labels.")
 @click.option("--imitation", type=options.ROUNDS, help="Rounds of gathering lessons and learning.")
 @click.option("--review", type=options.ROUNDS, help="Rounds of learning alone.")
@@ -181,14 +232,19 @@ def train(**settings: Any) -> None:
 
 
 @main.command("eval")
-@click.argument("sources", nargs=-1, metavar="[SOURCE...]")
+@click.argument("sources", nargs=-1, metavar="[SOURCE...]", type=options.PLACE)
 @click.option(
     "--suite",
     type=click.Choice(["generated", "functions", "parsers", "modules", "encoder"]),
     help="By default `generated`, or with a SOURCE, `modules`.",
 )
 @click.option(
-    "--policy", "policies", multiple=True, metavar="NAME|FILE", help="By default, all four."
+    "--policy",
+    "policies",
+    multiple=True,
+    metavar="NAME|FILE",
+    shell_complete=options.offering(*POLICIES),
+    help="By default, all four.",
 )
 @click.option(
     "--part",
@@ -205,7 +261,12 @@ def train(**settings: Any) -> None:
     default=[100, 1000],
     help="For each parser or module.",
 )
-@click.option("--world", metavar="WORLD", help="Compare in this world, and not on programs.")
+@click.option(
+    "--world",
+    metavar="WORLD",
+    shell_complete=options.offering(*WORLDS),
+    help="Compare in this world, and not on programs.",
+)
 @options.for_worlds
 @click.option("--seeds", type=options.COUNT, help="Repeats: 1 if generated, else 5.")
 @click.option("--json", type=options.FILE, help="Write the results.")
@@ -217,6 +278,8 @@ def evaluate(**settings: Any) -> None:
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may know only ASCII
     try:
         status = main(standalone_mode=False) or 0
     except click.ClickException as error:

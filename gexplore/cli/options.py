@@ -29,9 +29,21 @@ class _Count(click.IntRange):
 
 COUNT, ROUNDS = _Count(min=1), _Count(min=0)
 FILE = click.Path(dir_okay=False, path_type=Path)
+PLACE = click.Path(readable=False)  # a shell completes it as a path; it is checked where it is used
+
+
+def offering(*names: str) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
+    """Shell completion: those names, or else a file."""
+    return lambda context, parameter, typed: (
+        [name for name in names if name.startswith(typed)]
+        or PLACE.shell_complete(context, parameter, typed)
+    )
+
+
 _python = click.option(
     "--python",
     metavar="PATH",
+    type=PLACE,
     help="The target's interpreter. By default the active virtual environment, "
     "then the project's .venv, then gexplore's own.",
 )
@@ -49,7 +61,12 @@ _FILES = {
 _FOR_LOADING = (
     _python,
     click.option(
-        "-I", "build_include", multiple=True, metavar="DIR", help="For C: look for headers here."
+        "-I",
+        "build_include",
+        multiple=True,
+        metavar="DIR",
+        type=PLACE,
+        help="For C: look for headers here.",
     ),
     click.option(
         "-D", "build_define", multiple=True, metavar="NAME[=VALUE]", help="For C: a macro."
@@ -60,12 +77,14 @@ _FOR_LOADING = (
         "build_library_path",
         multiple=True,
         metavar="DIR",
+        type=PLACE,
         help="For C: look for libraries here.",
     ),
     click.option(
         "--compile-commands",
         "build_compile_commands",
         metavar="FILE",
+        type=PLACE,
         help="For C. By default, the compile_commands.json of the project or its build folder.",
     ),
     click.option(
@@ -86,13 +105,21 @@ _FOR_RUNNING = (
         "sources",
         multiple=True,
         metavar="MODULE|PATH",
+        type=PLACE,
         help="What to measure besides the target. By default, the project's code that it imports. "
         "For C, more files to compile.",
     ),
     click.option(
-        "--out", default=".gexplore", metavar="DIR", help="Holds the corpus and the findings."
+        "--out",
+        default=".gexplore",
+        metavar="DIR",
+        type=PLACE,
+        help="Holds the corpus and the findings.",
     ),
-    *(click.option(name, metavar="FILE", help=purpose) for name, purpose in _FILES.items()),
+    *(
+        click.option(name, metavar="FILE", type=PLACE, help=purpose)
+        for name, purpose in _FILES.items()
+    ),
     click.option("--update-baseline", is_flag=True, help="Add this run's findings to --baseline."),
     click.option(
         "--fail-under",
@@ -141,7 +168,9 @@ def _adding(*options: Callable[..., Any]) -> Callable[[Callable[..., Any]], Call
 
 for_loading, for_running = _adding(*_FOR_LOADING), _adding(*_FOR_RUNNING)
 for_worlds = _adding(
-    click.option("--data", metavar="FILE|DIR", help="A world's programs, or recorded apps."),
+    click.option(
+        "--data", metavar="FILE|DIR", type=PLACE, help="A world's programs, or recorded apps."
+    ),
     click.option("--size", type=COUNT, help="Of a generated maze's side, or app's screens."),
 )
 

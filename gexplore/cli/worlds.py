@@ -43,7 +43,8 @@ def show_exploration(world: str, **settings: Any) -> int:
         screen.print(*(printable(f"  {action}") for action in problem.actions), sep="\n")
     for origin in report.blocked:
         screen.print(printable(f"Blocked: requests to {origin}"), style="yellow")
-    what = "of the actions seen" if settings["url"] else f"over {report.episodes:,} episodes"
+    plural = "s" * (report.episodes != 1)
+    what = "of the actions seen" if settings["url"] else f"over {report.episodes:,} episode{plural}"
     screen.print(
         f"{report.mean_covered:.4g} covered, {report.mean_coverage:.1%} {what}", style="bold"
     )

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -214,6 +215,7 @@ def _environment(scratch: str, settings: WorkerSettings) -> dict[str, str]:
         "GEXPLORE_USER_HOME": home,
         "PYTHONHASHSEED": str(settings.hash_seed),
         "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", f"{home}/.local"),
+        "PYTHONUTF8": str(sys.flags.utf8_mode),  # so that both of us read a path alike
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     } | {name: os.environ[name] for name in names if name in os.environ}

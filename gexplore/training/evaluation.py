@@ -7,6 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from gexplore.base.errors import UsageError
+from gexplore.base.names import POLICIES
 from gexplore.engine.coverage import Coverage
 from gexplore.engine.heuristic import Heuristic
 from gexplore.engine.settings import Budget
@@ -42,7 +43,7 @@ def evaluate(
     seeds: int | None = None,
 ) -> list[Score]:
     """The arguments are those of `gexplore eval`."""
-    suite, policies = suite or ("modules" if sources else "generated"), policies or named.NAMES
+    suite, policies = suite or ("modules" if sources else "generated"), policies or POLICIES
     if suite not in SUITES:
         raise UsageError(f"There is no suite {suite}. The suites are {', '.join(SUITES)}.")
     for policy in policies:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from gexplore.base.errors import UsageError
 from gexplore.base.machine import usable_cores
+from gexplore.base.names import POLICIES
 from gexplore.engine.exploration import Exploration
 from gexplore.environment import Environment, Policy
 from gexplore.policy.uniform import RandomPolicy
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from gexplore.policy.network import Network
     from gexplore.worlds.world import World
 
-NAMES = ("learned", "heuristic", "random", "untrained")
 PolicyMaker = Callable[[Environment, int], Policy]  # for one campaign, with a seed
 # Importing torch takes a core for a second or more. With none to spare, the opening burst of
 # finds goes first.
@@ -30,14 +30,14 @@ def is_network(name: str) -> bool:
 
 
 def check_name(name: str) -> None:
-    if name not in NAMES and not Path(name).exists():
+    if name not in POLICIES and not Path(name).exists():
         raise UsageError(
-            f"--policy {name}: no such checkpoint file, and not one of {', '.join(NAMES)}."
+            f"--policy {name}: no such checkpoint file, and not one of {', '.join(POLICIES)}."
         )
 
 
 def checkpoint_of(name: str, world: "World | None" = None) -> "Checkpoint | None":
-    if name in NAMES and name != "learned":
+    if name in POLICIES and name != "learned":
         return None
     from gexplore.policy.checkpoint import read_checkpoint, shipped_path
 

@@ -78,7 +78,9 @@ def opened(url: str) -> Iterator["WebApp"]:
     try:
         from playwright import sync_api
     except ImportError:
-        raise UsageError("--url needs Playwright: pip install 'gexplore[web]'") from None
+        raise UsageError(
+            "--url needs Playwright. In gexplore's folder, run: pip install '.[web]'"
+        ) from None
     parts = urlsplit(url)
     host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
     port, sockets = (443, "wss") if parts.scheme == "https" else (80, "ws")

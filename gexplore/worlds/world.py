@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gexplore.base.errors import UsageError
+from gexplore.base.names import WORLDS
 from gexplore.environment import (
     Action,
     Draft,
@@ -23,7 +24,6 @@ from gexplore.environment import (
     Schema,
 )
 
-NAMES = ("karel", "robustfill", "maze", "app")
 MAX_FILE_BYTES = 64 << 20
 
 
@@ -69,7 +69,7 @@ class World:
 
 def find_world(name: str) -> World:
     """One of ours, or `module:VARIABLE`."""
-    if name in NAMES:
+    if name in WORLDS:
         found = importlib.import_module(f"gexplore.worlds.{name}").WORLD
     else:
         sys.path.append(".")
@@ -80,7 +80,7 @@ def find_world(name: str) -> World:
         finally:
             sys.path.remove(".")
     if not isinstance(found, World):
-        raise UsageError(f"{name} is not a world. Name {', '.join(NAMES)}, or module:VARIABLE.")
+        raise UsageError(f"{name} is not a world. Name {', '.join(WORLDS)}, or module:VARIABLE.")
     return found
 
 

@@ -148,7 +148,7 @@ class Importer:
             self.modules[path] = module
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
             return
-        slot = hashlib.sha256(os.fsencode(path) + importlib.util.MAGIC_NUMBER).hexdigest()
+        slot = hashlib.sha256(ascii(path).encode() + importlib.util.MAGIC_NUMBER).hexdigest()
         version = hashlib.sha256(_rewriter_version() + source).digest()
         self._channel.send("recall", slot, version)
         (cached,) = self._channel.receive()
