@@ -200,3 +200,11 @@ def test_source_past_a_limit_is_refused(command, workspace, verb, source, words)
     (workspace / "target.py").write_text(source)
     result = command(verb, "target.py")
     assert (result.returncode, words in result.stderr) == (2, True), result.stderr[-300:]
+
+
+def test_a_long_runs_idle_steps_are_thinned(explore, monkeypatch):
+    monkeypatch.setattr("gexplore.engine.campaign.MAX_STEPS", 10)
+    report = explore("def f(n: int):\n    if n: return 1", runs=None, steps=200)
+    assert report.steps[-1].step == 200
+    assert len(report.steps) < 50
+    assert sum(step.reward for step in report.steps) == 1

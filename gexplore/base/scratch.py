@@ -12,7 +12,9 @@ from gexplore.base.errors import UsageError
 # It reads a process group, and acts if its input then ends with no word that all is well.
 # The subshell outlives a supervisor, such as Ray, that kills our direct children.
 _JANITOR = """(
-while read -r line; do [ "$line" = done ] && exit; group=$line; done
+while read -r line; do
+    case $line in done) exit;; clean) group=; break;; *) group=$line;; esac
+done
 [ -z "$group" ] || kill -9 "-$group"
 rm -rf -- "$1" || { sleep 1; chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }
 ); :"""
@@ -51,7 +53,7 @@ class Scratch:
 
     def close(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
-        self._tell("\n" if self.path.exists() else "done\n")  # a target may lock its folders
+        self._tell("clean\n" if self.path.exists() else "done\n")  # a target may lock its folders
         self._dismiss()
 
     def _tell(self, line: str) -> None:

@@ -17,6 +17,7 @@ from gexplore.inputs.values import Input
 SLICE_SECONDS, _MAX_STRETCH = 0.008, 32
 _SLOW_SECONDS = 0.003  # for an execution. A target so slow is scheduled as if runs were counted
 _COUNTED_BATCH, _ONE_AT_A_TIME, _DECISION_COST = 8, 200, 60
+MAX_STEPS, _SPARSE_SECONDS = 10_000, 5  # past so many, those with no reward are kept this far apart
 _PATIENCE, _PATIENCE_WHEN_COVERED, _MAX_PATIENCE = 5.0, 1.5, 60.0
 
 
@@ -122,7 +123,7 @@ class Campaign:
     def _set_pace(self, mover: Mover) -> int:
         """Returns how many actions to ask for."""
         world, pace, budget = self._world, self._world.pace, self._budget
-        world.steps_left = budget.steps - len(self.steps) if budget.steps else float("inf")
+        world.steps_left = budget.steps - self._taken if budget.steps else float("inf")
         pace.offers_bursts = mover == Mover.BURSTS
         if not world.mutation:
             return 1
@@ -150,10 +151,19 @@ class Campaign:
         if gained or len(findings) > known:
             self._last_find = self._elapsed()
         step = Step(
-            len(self.steps) + 1, round(seconds, 4), world.executions, covered, gained / (total or 1)
+            self._taken + 1, round(seconds, 4), world.executions, covered, gained / (total or 1)
         )
+        is_crowded = (
+            len(self.steps) > MAX_STEPS and seconds < self.steps[-2].seconds + _SPARSE_SECONDS
+        )
+        if is_crowded and not self.steps[-1].reward:
+            self.steps.pop()
         self.steps.append(step)
         self._on_progress(Progress(step, total, tuple(findings.values())))
+
+    @property
+    def _taken(self) -> int:
+        return self.steps[-1].step if self.steps else 0
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
@@ -163,7 +173,7 @@ class Campaign:
         if world.pool.limits.reached() or world.executions_left <= 0:
             return True
         if budget != Budget():
-            return len(self.steps) == budget.steps
+            return self._taken == budget.steps
         patience = min(max(_PATIENCE, self._last_find), _MAX_PATIENCE)
         if world.coverage.covered == world.coverage.total:
             patience = _PATIENCE_WHEN_COVERED
