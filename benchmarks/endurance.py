@@ -43,7 +43,9 @@ def _kill(how: str, rng: Random, folder: Path) -> list[str]:
         run.process.send_signal(signal.SIGKILL if how == _KILLS[0] else signal.SIGTERM)
     status, output = run.finish()
     problems = [] if run.has_left_nothing() else ["left something behind"]
-    problems += [f"status {status}"] * (status > 1 or "crash" in output)
+    stopped_while_loading = how == "SIGTERM" and status == 130 and "step" not in output
+    if (status > 1 and not stopped_while_loading) or "crash" in output:
+        problems.append(f"status {status}")
     return problems + losses(output, folder / "target.py", folder / "out", sources="tomllib")
 
 

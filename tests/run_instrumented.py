@@ -6,6 +6,7 @@ import unittest
 from random import Random
 from types import SimpleNamespace
 
+from gexplore.worker.protocol import Setup
 from gexplore.worker.python.importer import Importer
 from gexplore.worker.python.marks import Marks
 from gexplore.worker.python.probes import Probes
@@ -15,9 +16,7 @@ module, suite, level = sys.argv[1:]
 tracer = Tracer()
 probes = Probes(tracer)
 probes.watch(int(level))
-setup = SimpleNamespace(
-    targets=(), sources=(module,), import_paths=(), fallback_paths=(), coverage_home=""
-)
+setup = SimpleNamespace(**dict.fromkeys(Setup._fields, "") | {"sources": (module,)})
 no_cache = SimpleNamespace(send=lambda *message: None, receive=lambda: (None,))
 Importer(setup, no_cache, probes)
 reached = set()

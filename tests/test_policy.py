@@ -243,9 +243,14 @@ def test_greet_tells_two_communities_apart_from_noisy_features():
 
 
 def test_eval_scores_the_encoder_in_folds():
-    scores = gexplore.evaluate("encoder", ["learned"], sources=["shlex"])
-    assert [len(score.trials["shlex"]) for score in scores] == [5, 5]
+    scores = gexplore.evaluate("encoder", ["learned"], sources=["difflib"])
+    assert [len(score.trials["difflib"]) for score in scores] == [5, 5]
     assert all(0.5 < score.value <= 1 for score in scores)
+
+
+def test_eval_says_why_a_small_source_cannot_score_the_encoder():
+    with pytest.raises(gexplore.UsageError, match="covers 20 branches and misses 20"):
+        gexplore.evaluate("encoder", ["learned"], sources=["colorsys"])
 
 
 def test_a_network_that_is_late_and_finds_nothing_keeps_a_small_share():

@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from gexplore.base.errors import UsageError
 from gexplore.engine.menu.scene import slice_of
 from gexplore.engine.settings import Budget
 from gexplore.environment import Scene
@@ -27,7 +28,7 @@ from gexplore.training.sources import Source
 from gexplore.training.statistics import Results
 
 FOLDS = 5
-_RUNS, _SCENES = 500, 40
+_RUNS, _SCENES, _OF_EACH_OUTCOME = 500, 40, 4 * FOLDS
 
 
 def score_encoders(sources: Sequence[Source], policies: Sequence[str]) -> Results:
@@ -36,7 +37,7 @@ def score_encoders(sources: Sequence[Source], policies: Sequence[str]) -> Result
     results: Results = defaultdict(dict)
     for source in sources:
         scenes, outcomes = _labelled(source)
-        if min((outcomes == 0).sum(), (outcomes == 1).sum()) < 4 * FOLDS:
+        if min((outcomes == 0).sum(), (outcomes == 1).sum()) < _OF_EACH_OUTCOME:
             continue
         for policy, network in networks.items():
             with one_thread():
@@ -44,6 +45,11 @@ def score_encoders(sources: Sequence[Source], policies: Sequence[str]) -> Result
                 by_edge = list(_by_edge(network, scenes))
             results["branch outcome by node, AUC", policy][source.target] = by_node
             results["data flow by edge, AUC", policy][source.target] = by_edge
+    if networks and not results:
+        raise UsageError(
+            "These sources are too small to score an encoder. That needs one in which a short "
+            f"search covers {_OF_EACH_OUTCOME} branches and misses {_OF_EACH_OUTCOME}."
+        )
     return results
 
 
