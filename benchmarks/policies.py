@@ -4,6 +4,7 @@ import json
 import math
 import os
 from statistics import fmean, median
+from typing import Any
 
 import click
 import numpy as np
@@ -34,10 +35,19 @@ def _against(kind: str, *rivals: str) -> str:
     return f"{found.value:.3f}x ({found.low:.3f} to {found.high:.3f})"
 
 
+def _reports(kind: str) -> list[dict[str, Any]]:
+    files = (result_file(h, "gexplore", kind, seed) for h in MAIN for seed in SEEDS)
+    return [json.loads(file.with_name("report.json").read_text()) for file in files]
+
+
+def _milliseconds_for_each(unit: str) -> float:
+    networks = (report["network"] for report in _reports("runs"))
+    return median(1000 * network["seconds"] / network[unit] for network in networks)
+
+
 def _network_shares() -> tuple[float, float, float]:
     """Of the time spent deciding, of the executions, and of the branches."""
-    files = (result_file(h, "gexplore", "time", seed) for h in MAIN for seed in SEEDS)
-    reports = [json.loads(file.with_name("report.json").read_text()) for file in files]
+    reports = _reports("time")
     return (
         fmean(r["network"]["seconds"] / r["seconds"] for r in reports),
         fmean(r["network"]["executions"] / r["executions"] for r in reports),
@@ -65,6 +75,10 @@ def _publish() -> None:
         ["At 10 ms a call: branches at 30 s, against `heuristic`", _against("slow", "heuristic")],
         ["At 10 ms a call: time to the `heuristic`'s coverage at 30 s", matched],
         ["Branches after 100 executions, against Atheris", _against("few", *PEERS)],
+        [
+            "Deciding, under `--runs 1000`: for each decision, and for each input that it runs",
+            ", ".join(f"{_milliseconds_for_each(u):.1f} ms" for u in ("decisions", "executions")),
+        ],
     ]
     fill_in({"clock": table(["`learned`", "Result"], rows)})
 
