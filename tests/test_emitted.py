@@ -37,6 +37,8 @@ def rows(fetch: "Callable[[], Stack]"):
     return len(fetch())
 def ask():
     return argparse.ArgumentParser().parse_args(), input()
+def refuse():
+    raise Exception("never")
 def save(n: int):
     open("here", "w").close()
 """
@@ -64,6 +66,7 @@ def test_the_file_passes_elsewhere_and_says_what_it_should(explore):
     assert "raises=ZeroDivisionError, strict=True" in text
     assert "assert isinstance(unsteady(n=1), str)" in text
     assert "assert isinstance(unsteady(n=2), bool)" in text
+    assert "assert caught.type is Exception" in text
     assert "len(stack)" in text
     assert "import gexplore" not in text
     assert not Path("here").exists()

@@ -203,3 +203,18 @@ def test_an_attribute_that_is_set_later_is_doubtful_and_a_misspelt_one_is_a_find
     """)
     assert [finding.call for finding in report.findings] == ["Page().size()"]
     assert [finding.call for finding in report.doubtful] == ["Page().count()"]
+
+
+@pytest.mark.parametrize(
+    "base", ["class Shape(abc.ABC): pass", 'class Shape: "A mixin for sizes."']
+)
+def test_a_class_that_counts_on_its_subclasses_is_not_blamed_for_their_attributes(explore, base):
+    report = explore(f"""
+        import abc
+        {base}
+        class Square(Shape):
+            sides = 4
+        def share(shape: Shape, taken: int):
+            return 360 // (shape.sides - taken)
+    """)
+    assert [finding.exception for finding in report.findings] == ["ZeroDivisionError"]

@@ -81,7 +81,9 @@ class _Writer:
             head, outcome = "", f"raises_{error.rpartition('.')[2]}"
             nested = f":\n{textwrap.indent(last, '    ')}"
             rest = f", {last.removeprefix('with ')}" if last.startswith("with ") else nested
-            lines = [*before, f"with pytest.raises({error}){rest}"]
+            is_blind = error in ("Exception", "BaseException")  # any accident would pass too
+            lines = [*before, f"with pytest.raises({error}){' as caught' * is_blind}{rest}"]
+            lines += [f"assert caught.type is {error}"] * is_blind
         else:
             head, outcome = "", _circumstances(entry, case.input)
             lines = [*before, *self._asserting(last, behaviour, entry)]

@@ -5,6 +5,7 @@ import collections.abc as abc
 import inspect
 import re
 import typing
+from abc import ABC
 from collections.abc import Callable, Container, Iterator
 from functools import partial
 from typing import Any
@@ -24,7 +25,6 @@ from gexplore.worker.python.signatures import read_arguments
 from gexplore.worker.python.source import definition, last_name, module_namespace
 
 _MAX_OF_A_KIND = 4  # of factories, and of subclasses
-_MEANT_AS_BASE = re.compile("Abstract|Base|Interface|Mixin")
 _BASES = (int, float, str, bytes, list, tuple, dict, set, frozenset)
 
 
@@ -65,7 +65,7 @@ class Objects:
             yield lambda: shapes.guess(self._stand_in(kind, place))
         elif inspect.isabstract(kind) or is_private_base:
             pass
-        elif _MEANT_AS_BASE.search(kind.__name__):  # it may count on a subclass's attributes
+        elif _is_meant_as_base(kind):  # it may count on a subclass's attributes
             yield lambda: shapes.guess(self._constructed(kind, place))
         else:
             yield partial(self._constructed, kind, place)
@@ -107,6 +107,13 @@ class Objects:
         if not fields:  # it asks only for operators, as "comparable" does
             return self.reader.shape_of(Any, place)
         return self.reader.namespace(fields, place)
+
+
+def _is_meant_as_base(kind: type) -> bool:
+    is_described_so = re.match(r"(?i)\s*(an? |the )?(abstract|mixin)\b", str(kind.__doc__))
+    is_declared_so = ABC in kind.__bases__ or is_described_so
+    is_named_so = re.search("Abstract|Base|Interface|Mixin", kind.__name__)
+    return bool(is_named_so or (is_declared_so and type.__subclasses__(kind)))
 
 
 def _class_level_names(kind: type) -> list[str]:
