@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gexplore.engine.recent import RecentInputs
 from gexplore.inputs import regex, shapes, storage
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.expressions import build, render
@@ -82,3 +83,11 @@ def test_samples_take_every_group_and_some_narrowly_miss(pattern):
     for group in range(1, re.compile(pattern).groups + 1):
         assert any(match and match[group] for match in matches)
     assert None in matches
+
+
+def test_recent_inputs_are_known_again_and_old_ones_are_forgotten():
+    recent = RecentInputs()
+    assert [recent.add(("f", value)) for value in (0, False, 0.0, 0)] == [True, True, True, False]
+    recent.update(("f", number) for number in range(1, 70_000))
+    assert all(("f", number) in recent for number in range(40_000, 70_000))
+    assert ("f", 0) not in recent

@@ -79,6 +79,20 @@ def test_every_lead_and_every_spelling_is_well_typed(write_target):
             world.step(actions[:4])
 
 
+def test_the_menus_memory_stays_level_and_the_search_goes_on(monkeypatch):
+    monkeypatch.setattr("gexplore.engine.menu.maker._MAX_KEYS", 2000)
+    with arena.real(Source("difflib")) as place:
+        world, policy, keys, covered = place.open(place.entries, 0, True), RandomPolicy(0), [], []
+        world.seed([], opens=False)
+        for _ in range(80):
+            situation = world.observe()
+            keys.append(situation.menu.groups.max())
+            world.step(policy.act(situation, 2))
+            covered.append(world.coverage.covered)
+    assert 2000 < max(keys) < 5000
+    assert covered[-1] > covered[next(step for step, many in enumerate(keys) if many > 2000)]
+
+
 def test_a_slow_target_is_the_networks_alone(explore):
     source = "import time\ndef f(text: str):\n    time.sleep(0.01)\n    if text == 'go': return 1"
     report = explore(source, policy="learned", runs=None, time=8)

@@ -16,6 +16,7 @@ from gexplore.engine.jobs import JobMaker, Pace
 from gexplore.engine.leads import Action, Lead, Outcome
 from gexplore.engine.openings import Openings
 from gexplore.engine.pool import Pool
+from gexplore.engine.recent import RecentInputs
 from gexplore.engine.shares import Shares
 from gexplore.engine.situation import Situation
 from gexplore.engine.store import InputFolder
@@ -34,7 +35,6 @@ _FRUGAL_SHARES = {Tactic.TRY: 1.0, Tactic.MUTATE: 0.5, Tactic.EXPLORE: 0.2, Tact
 _PROGRESS_GAIN = 0.002  # of an input that is kept without a new branch, against a branch's 1
 _MAX_GAIN = 2  # that one action counts for: how many branches follow a find is luck
 _MAX_UNASKED = 64  # after each step
-_MAX_REMEMBERED = 500_000
 _MAX_NEWEST = 64
 
 
@@ -64,7 +64,7 @@ class Exploration:
         self._corpus, self._on_failure = corpus, on_failure
         self._usual_shares, self._frugal_shares = Shares(_IDLE_SHARES), Shares(_FRUGAL_SHARES)
         self._features: set[int] = set()
-        self._tried: set[bytes] = set()
+        self._tried = RecentInputs()
         self._offered: list[Prospect] = []
         self.jobs = JobMaker(self.frontier, self.pace, self.rng)
         self._observed_at = 0.0
@@ -77,7 +77,7 @@ class Exploration:
         return Heuristic(Random(self.rng.random()))
 
     def was_tried(self, input: Input) -> bool:
-        return fingerprint(input) in self._tried
+        return input in self._tried
 
     @property
     def covered(self) -> float:
@@ -98,7 +98,7 @@ class Exploration:
         extremes = [*(s.distinctive(self.rng) for s in shapes), *(s.simplest() for s in shapes)]
         first = [*(start.input for start in starts), *extremes]
         inputs = {fingerprint(input): input for input in (*stored, *first * opens)}
-        self._tried.update(inputs)
+        self._tried.update(inputs.values())
         self.unasked += first * (not opens)
         for start in starts:
             self.unasked += self._openings.variations(start.input)
@@ -180,12 +180,10 @@ class Exploration:
         jobs = [self.jobs.job(action, self.is_frugal) for action in taken]
         began, slice_seconds = self._observed_at, self.pace.seconds
         surcharge = self.pace.surcharge(time.monotonic() - began)
-        if len(self._tried) > _MAX_REMEMBERED:
-            self._tried.clear()
         for action in taken:  # now, so that the next step does not take the same
             action.lead.prospect.picks += 1
             if action.tactic == Tactic.TRY:
-                self._tried.add(fingerprint(action.input))
+                self._tried.add(action.input)
 
         def account(harvest: Harvest) -> None:
             seconds = (time.monotonic() - began + surcharge) / len(taken)

@@ -28,7 +28,9 @@ SCHEMA = Schema(
 _BURSTS = {Tactic.MUTATE: 40, Tactic.EXPLORE: 8, Tactic.DESCEND: 2}
 _PASSED_OVER = 0.15  # of a pick, so that what the policy keeps refusing makes way
 _SPELLING_PERIOD = 6  # steps, in a campaign: a spelt input costs as much as a whole menu
-_MAX_TAKEN_IN, _MAX_KEYS = 12, 400_000
+_MAX_TAKEN_IN = 12
+# Against the clock the network decides seldom, so fewer keys last it for minutes.
+_MAX_KEYS, _MAX_TIMED_KEYS = 400_000, 40_000
 
 
 class MenuMaker:
@@ -36,16 +38,15 @@ class MenuMaker:
         self._world, self._places = world, Places(world)
         self._definition = cache(lambda name: world.atlas.definition(world.entries[name]))
         self._success = 0.5  # of late
-        self._begin()
-
-    def _begin(self) -> None:
-        self.stock, self._tallies = Stock(self._world, self._places), tallies.Tallies()
-        self._traits = traits.Traits(self._world, self._places, self._tallies)
+        self.stock, self._tallies = Stock(world, self._places), tallies.Tallies()
+        self._traits = traits.Traits(world, self._places, self._tallies)
 
     def candidates(self) -> list[Candidate]:
         world = self._world
-        if len(self._tallies) > _MAX_KEYS:
-            self._begin()
+        if len(self._tallies) > (_MAX_TIMED_KEYS if world.pace.is_timed else _MAX_KEYS):
+            self._tallies.clear()
+            self._traits.forget_what_was_run()
+            self.stock.forget_descriptions()
         for _ in range(min(len(world.newest), _MAX_TAKEN_IN)):
             parent = world.newest.popleft()
             for part in (self._places, self._traits, self.stock):
@@ -98,6 +99,8 @@ class MenuMaker:
 
     def _record(self, candidate: Candidate) -> None:
         assert candidate.outcome
+        if not candidate.codes:  # they were forgotten while it ran
+            self._traits.describe(candidate)
         keys = np.frombuffer(candidate.codes, np.int32)[-traits.KEYS :]
         self._tallies.record(keys.tolist(), candidate.outcome, hash(candidate.lead.parent.probes))
         if candidate.edit and candidate.outcome.gain:

@@ -17,18 +17,16 @@ from gexplore.engine.menu.candidates import Candidate, Origin
 from gexplore.engine.menu.draft import clashes
 from gexplore.engine.menu.formats import FORMATS
 from gexplore.engine.menu.places import Places
-from gexplore.inputs.values import Edit, Text, Value, as_text, fingerprint, node_at, replace
+from gexplore.engine.recent import RecentInputs
+from gexplore.inputs.values import Edit, Text, Value, as_text, node_at, replace
 from gexplore.worker.protocol import PROPOSE
 
 _OPENINGS, _SUGGESTIONS, _CLUES, _FORMATS, _COMBINATIONS = 32, 16, 6, 4, 4  # in one step
 _MUTANTS, _EXTENSIONS = 16, 8  # of one parent
 _MUTANT_GROWTH, _MAX_WORD = 16, 12
 _SHORTLISTED, _REVISITED, _COMBINED = 80, 48, 24
-_MAX_DORMANT, _MAX_CLUES, _MAX_REMEMBERED = 4096, 20_000, 200_000
-_BLIND = (
-    Origin.EXTENSION,
-    Origin.COMBINATION,
-)  # to shapes: they may change a text that is a choice
+_MAX_DORMANT, _MAX_CLUES = 4096, 20_000
+_BLIND = (Origin.EXTENSION, Origin.COMBINATION)  # to shapes: they may change a choice's text
 _LASTING = (Origin.OPENING, Origin.SUGGESTION)
 
 
@@ -44,7 +42,7 @@ class Stock:
         self._order = count()
         self._expansions: Counter[Any] = Counter()  # by topic
         self._recent = deque[Parent](maxlen=6)
-        self._made: set[bytes] = set()
+        self._made = RecentInputs()
 
     def take_in(self, parent: Parent) -> None:
         self._recent += [parent] * bool(parent.new_branches)
@@ -90,6 +88,10 @@ class Stock:
         self._shortlist = list(islice(lasting, _SHORTLISTED))
         self._dormant += (candidate for candidate in lasting if candidate.origin in _LASTING)
 
+    def forget_descriptions(self) -> None:
+        for candidate in (*self._shortlist, *self._dormant):
+            candidate.codes = b""
+
     def candidates(self) -> list[Candidate]:
         self._shortlist = [candidate for candidate in self._shortlist if not candidate.outcome]
         revisited = [self._dormant.popleft() for _ in range(min(len(self._dormant), _REVISITED))]
@@ -101,17 +103,14 @@ class Stock:
             self._formats(leads),
             self._extensions(),
         )
-        if len(self._made) > _MAX_REMEMBERED:
-            self._made.clear()
         fresh = [c for made in (*makers, self._combinations()) for c in made if self._is_usable(c)]
         return [*self._shortlist, *revisited, *fresh]
 
     def _is_usable(self, candidate: Candidate) -> bool:
-        input, known = candidate.input, len(self._made)
+        input = candidate.input
         if candidate.origin in _BLIND and not self._world.entries[input[0]].shape.holds(input):
             return False
-        self._made.add(fingerprint(candidate.input))
-        return len(self._made) > known and not self._world.was_tried(candidate.input)
+        return self._made.add(input) and not self._world.was_tried(input)
 
     def _lead(self, parent: Parent) -> Lead:
         return Lead(self._world, Prospect(Tactic.MUTATE, parent), parent)

@@ -25,6 +25,11 @@ class Tallies:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def clear(self) -> None:
+        self.table[:] = 0
+        for known in (self._rows, self._tries, self._paths):
+            known.clear()
+
     def rows(self, keys: Iterable[Hashable]) -> list[int]:
         known = self._rows
         rows = [known.setdefault(key, len(known)) for key in enumerate(keys)]

@@ -67,12 +67,12 @@ def _shared(first: str, second: str) -> int:
     return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4096)
 def _skeleton(text: str) -> str:
     return _RUNS("", text.translate(_CLASSES))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4096)
 def _grams(skeleton: str) -> frozenset[str]:
     return frozenset({skeleton[at : at + 3] for at in range(len(skeleton) - 1)})
 
@@ -145,6 +145,10 @@ class Traits:
             text = _plain(value[: 4 * _WINDOW])
             self._seen_pieces.update(_PIECES(text))
             self._seen_grams |= _grams(_skeleton(f"^{text}$"))
+
+    def forget_what_was_run(self) -> None:
+        self._seen_pieces.clear()
+        self._seen_grams.clear()
 
     def describe(self, candidate: Candidate) -> None:
         world, lead, input = self._world, candidate.lead, candidate.input
