@@ -1,6 +1,7 @@
 """Stored inputs: their formats, replay and merging."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +44,15 @@ def test_a_users_corpus_is_read_whole_and_left_as_it_is(explore, seeds):
 def test_a_bytes_entry_point_stores_raw_bytes(explore, workspace, first):
     explore(f"def f(data: bytes):\n    {first}\n    if data == b'magic': return 1")
     assert b"magic" in contents(workspace / ".gexplore" / "corpus").values()
+
+
+def test_raw_bytes_are_replayed_by_their_own_function_until_it_is_renamed(explore, write_target):
+    source = "".join(f"def f{n}(data: bytes):\n    if data == b'n{n}': return\n" for n in range(5))
+    first, stored = explore(source), len(contents(Path(".gexplore/corpus")))
+    again = gexplore.replay("target.py")
+    assert (again.covered, again.executions) == (first.total, stored)
+    write_target(source.replace("f3", "renamed"))
+    assert gexplore.replay("target.py").covered == first.total
 
 
 def test_a_merge_keeps_the_coverage_in_fewer_files(write_target, seeds, workspace):

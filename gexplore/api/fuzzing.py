@@ -93,10 +93,10 @@ def fuzz(
         publisher = Publisher(outputs, pool)
         if write_dictionary:
             prepare_file(Path(write_dictionary))
-        kept = InputFolder(Path(out, "corpus"))
-        failing = InputFolder(Path(findings or Path(out, "findings")))
-        notes: list[str] = []
         entries = pool.known.entries
+        kept = InputFolder(Path(out, "corpus"), entries)
+        failing = InputFolder(Path(findings or Path(out, "findings")), entries)
+        notes: list[str] = []
         with contextlib.closing(Triage(pool, failing)) as triage:
             world = Exploration(pool, entries, coverage, seed, mutation, kept, triage.submit)
             world.executions_left = runs or math.inf
@@ -107,9 +107,9 @@ def fuzz(
                 notes.append(f"{len(changed)} functions have changed since {since}.")
             stored: list[Input] = []
             if mutation:  # with none, every input is the policy's own
-                stored += [*kept.unseen(entries, notes), *failing.unseen(entries, notes)]
+                stored += [*kept.unseen(notes), *failing.unseen(notes)]
                 stored += [i for _, i in read_inputs(map(Path, _listed(corpus)), entries, notes)]
-            others = partial(kept.unseen, entries, notes) if mutation else tuple
+            others = partial(kept.unseen, notes) if mutation else tuple
             campaign = Campaign(world, triage, budget, started, after_step, others)
             pending = policies.PendingPolicy(policy, world, seed)
             campaign.run(pending, policies.is_network(policy), stored)
@@ -155,7 +155,7 @@ def replay(
         publisher = Publisher(outputs, pool)
         entries = pool.known.entries
         notes: list[str] = []
-        merged = InputFolder(Path(merge_into)) if merge_into else None
+        merged = InputFolder(Path(merge_into), entries) if merge_into else None
         present = (
             [input for _, input in read_inputs([merged.path], entries, notes)] if merged else []
         )
@@ -167,10 +167,10 @@ def replay(
         if merged:
             essentials = outcome.essentials(before.covered())
             for input in essentials:
-                merged.save(entries[input[0]], input)
+                merged.save(input)
             notes.append(f"Added {len(essentials)} of {len(found)} inputs to {merged.path}.")
         with contextlib.closing(
-            Triage(pool, InputFolder(Path(out, "findings")) if shrink else None)
+            Triage(pool, InputFolder(Path(out, "findings"), entries) if shrink else None)
         ) as triage:
             for index, failure in outcome.failures.items():
                 path, input = found[index]

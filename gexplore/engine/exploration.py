@@ -268,7 +268,7 @@ class Exploration:
         if execution.returned:
             self.unasked += self._openings.following(input)
         if self._corpus:
-            self._corpus.save(self.entries[input[0]], input)
+            self._corpus.save(input)
         facts = list(map(Fact._make, execution.facts))
         parent = Parent(
             input,

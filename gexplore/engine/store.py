@@ -19,29 +19,30 @@ _LOOK_SECONDS = 3
 
 
 class InputFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, entries: Mapping[str, Entry]) -> None:
+        self.path, self._entries = path, entries
+        self._several_take_bytes = sum(entry.takes_bytes for entry in entries.values()) > 1
         self._seen: set[str] = set()
         self._next_look = 0.0
         prepare_folder(path)
         sweep(path)
 
-    def save(self, entry: Entry, input: Input, prefix: str = "") -> Path:
-        content, suffix = storage.encode(entry, input)
+    def save(self, input: Input, prefix: str = "") -> Path:
+        content, suffix = storage.encode(self._entries[input[0]], input, self._several_take_bytes)
         path = self.path / f"{prefix}{hashlib.sha1(content).hexdigest()}{suffix}"
         self._seen.add(path.name)
         if not path.exists():
             write_atomically(path, content)
         return path
 
-    def unseen(self, entries: Mapping[str, Entry], notes: list[str]) -> list[Input]:
+    def unseen(self, notes: list[str]) -> list[Input]:
         """At first all that it holds. Then, every so often, what other runs have added."""
         if (began := time.monotonic()) < self._next_look:
             return []
         names = {name for name in os.listdir(self.path) if name[0] != "."} - self._seen
         self._seen |= names
         paths = filter(Path.exists, (self.path / name for name in names))
-        inputs = [input for _, input in read_inputs(paths, entries, notes, self.path / DAMAGED)]
+        inputs = [i for _, i in read_inputs(paths, self._entries, notes, self.path / DAMAGED)]
         self._next_look = (
             time.monotonic() + _LOOK_SECONDS + 50 * (time.monotonic() - began) * (not names)
         )

@@ -100,7 +100,7 @@ class Triage:
     def _record(self, input: Input, failure: Failure, status: str, path: str = "") -> None:
         key = _key(input, failure)
         if not path and self._folder:
-            path = str(self._folder.save(self._known.entries[input[0]], input, f"{failure.kind}-"))
+            path = str(self._folder.save(input, f"{failure.kind}-"))
         self.findings.setdefault(key, self._finding(input, failure, status, path))
         self.inputs.setdefault(key, input)
         self.doubtful.pop(key, None)

@@ -1,7 +1,9 @@
 """Inputs as files: raw bytes where libFuzzer would store them so, and versioned JSON otherwise."""
 
 import json
+import zlib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from gexplore.inputs.entry import Entry
@@ -15,10 +17,13 @@ class DamagedInput(ValueError):
     """It is no stored call of any version."""
 
 
-def encode(entry: Entry, input: Input) -> tuple[bytes, str]:
-    """The file's content, and the suffix of its name."""
+def encode(entry: Entry, input: Input, is_one_of_several: bool = False) -> tuple[bytes, str]:
+    """The file's content, and the suffix of its name.
+
+    Where several entry points take bytes, that says whose they are, or all would replay them.
+    """
     if entry.takes_bytes:
-        return input[1], ""
+        return input[1], _raw_suffix(entry.name) * is_one_of_several
     given = zip(entry.parameters, input[1:], strict=True)
     arguments = {name: _to_json(value) for name, value in given if value is not OMITTED}
     call = {"version": FORMAT_VERSION, "entry": entry.name, "arguments": arguments}
@@ -31,7 +36,9 @@ def decode(name: str, content: bytes, entries: Mapping[str, Entry]) -> list[Inpu
     Raises ValueError if the file is damaged or of an unknown version.
     """
     if not name.endswith(CALL_SUFFIX):
-        return [(entry.name, content) for entry in entries.values() if entry.takes_bytes]
+        takers = [entry.name for entry in entries.values() if entry.takes_bytes]
+        owners = [taker for taker in takers if name.endswith(_raw_suffix(taker))]
+        return [(taker, content) for taker in owners or takers]
     try:
         call = json.loads(content)
         if (version := call["version"]) == FORMAT_VERSION:
@@ -43,6 +50,11 @@ def decode(name: str, content: bytes, entries: Mapping[str, Entry]) -> list[Inpu
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise DamagedInput("it is not a stored call") from error
     raise ValueError(f"format version {version!r:.40} is unknown to this release")
+
+
+@cache
+def _raw_suffix(entry_name: str) -> str:
+    return f".{zlib.crc32(entry_name.encode(errors='replace')):08x}"
 
 
 def _to_json(value: Value) -> Any:
