@@ -64,7 +64,9 @@ def _seconds_to_match() -> list[float]:
 
 def _publish() -> None:
     times = _seconds_to_match()
-    matched = f"{median(times):.1f} s, the median; {times.count(math.inf)} of {len(MAIN)} never"
+    reached = [seconds for seconds in times if seconds < math.inf]
+    matched = f"Reached on {len(reached)} of {len(MAIN)}"
+    matched += f", in a median of {median(reached):.1f} s" if reached else ""
     rows = [
         ["Branches at 30 s, against `heuristic`", _against("time", "heuristic")],
         ["Branches at 30 s, against `untrained`", _against("time", "untrained")],
@@ -73,7 +75,7 @@ def _publish() -> None:
             ", ".join(f"{share:.1%}" for share in _network_shares()),
         ],
         ["At 10 ms a call: branches at 30 s, against `heuristic`", _against("slow", "heuristic")],
-        ["At 10 ms a call: time to the `heuristic`'s coverage at 30 s", matched],
+        ["At 10 ms a call: the `heuristic`'s coverage at 30 s", matched],
         ["Branches after 100 executions, against Atheris", _against("few", *PEERS)],
         [
             "Deciding, under `--runs 1000`: for each decision, and for each input that it runs",
