@@ -13,10 +13,12 @@ from gexplore.inputs import regex, shapes, storage
 from gexplore.inputs.entry import Entry
 from gexplore.inputs.expressions import build, render
 from gexplore.inputs.mutation import Mutator
+from gexplore.inputs.operands import Fact, place
 from gexplore.inputs.shrink import shrink
 from gexplore.inputs.values import size
 
-HASHABLE = st.sampled_from([shapes.INT, shapes.FLOAT, shapes.STR, shapes.BYTES, shapes.BOOL])
+LITERALS = [shapes.BOOL, shapes.choice("c11", "c23"), shapes.choice(b"\x02", 7)]
+HASHABLE = st.sampled_from([shapes.INT, shapes.FLOAT, shapes.STR, shapes.BYTES, *LITERALS])
 SHAPES = st.recursive(
     HASHABLE | st.builds(shapes.sequence, st.sampled_from(["set", "frozenset"]), HASHABLE),
     lambda inner: (
@@ -47,6 +49,17 @@ def lineages(draw):
 def test_mutants_keep_their_shape(lineage):
     entry, inputs = lineage
     assert all(map(entry.shape.holds, inputs))
+
+
+@given(lineages(), st.sampled_from(["equal", "prefix", "contains", "length", "member"]))
+def test_suggested_edits_keep_the_shape(lineage, relation):
+    entry, inputs = lineage
+    places = list(shapes.slots(entry.shape, inputs[-1]))
+    for have in (0, 1, 2, 3, 7, 1.5, "c", "c23", b"\x02"):
+        for want in (0, 5) if relation == "length" else (0, 5, 2.5, "x", b"y", None):
+            fact = Fact(1, relation, have, (want,), 0, -1, 0, ())
+            for edit, _ in place(fact, want, places, 64, Random(0)):
+                assert entry.shape.holds(edit.apply(inputs[-1]))
 
 
 @given(lineages())

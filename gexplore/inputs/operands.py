@@ -186,7 +186,7 @@ def _place_number(
         if abs(value) == abs(have):
             return _placed(slot.set_to(want if value == have else -want), 0.8)
         return _placed(slot.set_to(value + want - have), 0.1)  # perhaps a term of a sum
-    if type(value) not in (str, bytes, tuple):
+    if slot.shape.kind not in ("str", "bytes", "sequence"):  # a choice's text is not to be edited
         return []
     found: list[Placement] = []
     if type(want) is int and length(value) == have and want <= max_length:
