@@ -23,7 +23,8 @@ FUZZ = [sys.executable, "-m", "gexplore", "fuzz", "target.py"]
 
 
 def test_a_pipe_gets_plain_lines_and_the_report_keeps_the_contract(command, write_target):
-    result = command("fuzz", write_target(BUGGY), "--runs", 60, "--json", "out/report.json")
+    options = ("--runs", 60, "--seed", 0, "--json", "out/report.json")
+    result = command("fuzz", write_target(BUGGY), *options)
     assert result.returncode == 1
     assert result.stdout.startswith("step 1: ")
     assert "\x1b" not in result.stdout

@@ -93,6 +93,13 @@ def test_the_menus_memory_stays_level_and_the_search_goes_on(monkeypatch):
     assert covered[-1] > covered[next(step for step, many in enumerate(keys) if many > 2000)]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_divisor_of_zero_is_tried_although_it_earns_no_branch(explore, seed):
+    source = "def f(n: int):\n    if n > 5:\n        return 1 // (n - 12)"
+    report = explore(source, policy="learned", runs=60, seed=seed)
+    assert [finding.call for finding in report.findings] == ["f(n=12)"]
+
+
 def test_a_slow_target_is_the_networks_alone(explore):
     source = "import time\ndef f(text: str):\n    time.sleep(0.01)\n    if text == 'go': return 1"
     report = explore(source, policy="learned", runs=None, time=8)

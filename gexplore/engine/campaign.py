@@ -84,7 +84,8 @@ class Campaign:
             self._step(chosen if chosen and mover else heuristic, mover, is_network and bool(mover))
             if world.mutation and (Mover.RULES in movers or not world.is_frugal):
                 world.run_openings()
-            world.try_out(self._from_others())
+            world.try_out([*world.urgent, *self._from_others()])
+            world.urgent.clear()
             self._wait()
             self._finish_step()
         if world.pool.is_busy or not self.steps:  # the stored inputs may take the whole budget

@@ -69,6 +69,7 @@ class Exploration:
         self.jobs = JobMaker(self.frontier, self.pace, self.rng)
         self._observed_at = 0.0
         self._openings, self.unasked = Openings(entries, self.rng), deque[Input]()
+        self.urgent: list[Input] = []  # to be run after this step, whatever the policy chose
         self.starts = {name: Parent(entry.ordinary(self.rng)) for name, entry in entries.items()}
         for start in self.starts.values():
             self.frontier.push(Prospect(Tactic.MUTATE, start))

@@ -148,9 +148,15 @@ class Stock:
             made, tries = made + len(found), tries + 1
             if len(found) == MAX_SUGGESTIONS:
                 self._push(lead)
-            for suggestion in found:
+            # A network is rewarded for branches, so it would pass over a divisor of zero.
+            is_divisor = self._world.atlas.site(fact.site).kind == "divide"
+            is_urgent = is_divisor and self._world.mutation and self._expansions[topic_of(fact)] < 4
+            for rank, suggestion in enumerate(found):
                 input = suggestion.edit.apply(lead.parent.input)
-                yield Candidate(Origin.SUGGESTION, lead, input, (suggestion,))
+                if is_urgent and rank < 2:
+                    self._world.urgent.append(input)
+                else:
+                    yield Candidate(Origin.SUGGESTION, lead, input, (suggestion,))
 
     def _mutants(self, leads: list[Lead]) -> Iterator[Candidate]:
         world = self._world
