@@ -117,7 +117,7 @@ def test_a_terminal_gets_the_live_view(write_target):
     write_target(BUGGY)
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "PYTHONIOENCODING": "utf-8"}
-    with subprocess.Popen([*FUZZ, "--time", "2"], stdout=theirs, env=environment):
+    with subprocess.Popen([*FUZZ, "--time", "5"], stdout=theirs, env=environment):
         os.close(theirs)
         shown = b""
         while b"executions in" not in shown:

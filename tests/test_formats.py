@@ -27,7 +27,8 @@ def test_a_corpus_its_findings_and_a_baseline_open_whole(workspace):
 @pytest.mark.usefixtures("stored")
 def test_a_checkpoint_opens_and_decides():
     report = gexplore.fuzz("target.py", policy="tiny.safetensors", runs=30, seed=0)
-    assert report.network.executions == 30
+    assert report.executions == 30
+    assert report.network.executions >= 24  # the rest try a divisor of zero
 
 
 @pytest.mark.parametrize("dtype", ["BF16", "F8_E4M3"])
